@@ -1,0 +1,126 @@
+"""The lasso and the elastic net by cyclic coordinate descent."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .certificate import dual_value, primal_value, relative_gap
+from .problem import Problem, soft_threshold, standard_form
+from .results import Model, Path
+
+# A gap below this share of the null model's objective cannot be told from rounding error.
+ROUNDING_FLOOR = 16 * np.finfo(float).eps
+# Most zeros stay zero, so only one sweep in this many visits them.
+FULL_SWEEP_PERIOD = 10
+
+
+def lasso(X: ArrayLike, y: ArrayLike, lam: float, **options: Any) -> Model:
+    """The lasso at one lambda. See `enet_path` for the options."""
+    return enet(X, y, lam, l1_ratio=1.0, **options)
+
+
+def enet(X: ArrayLike, y: ArrayLike, lam: float, **options: Any) -> Model:
+    """The elastic net at one lambda. See `enet_path` for the options."""
+    return enet_path(X, y, lambdas=[lam], **options)[0]
+
+
+def lasso_path(X: ArrayLike, y: ArrayLike, **options: Any) -> Path:
+    """The lasso at each of several lambdas. See `enet_path` for the options."""
+    return enet_path(X, y, l1_ratio=1.0, **options)
+
+
+def enet_path(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    l1_ratio: float = 0.5,
+    lambdas: ArrayLike | None = None,
+    n_lambdas: int = 100,
+    lambda_min_ratio: float | None = None,
+    tol: float = 1e-6,
+    max_iter: int = 100_000,
+    **options: Any,
+) -> Path:
+    """The elastic net at each of several lambdas, in the order given.
+
+    Each fit ends when its relative duality gap is at most `tol`, or after `max_iter` sweeps.
+    `options` are `intercept`, `standardize`, `sample_weight`, `offset`, `penalty_factor` and
+    `bounds`, as in `fastreg.enet_path`.
+    """
+    problem = standard_form(X, y, l1_ratio=l1_ratio, **options)
+    n_rows, n_columns = problem.Z.shape
+    if lambdas is None:
+        if l1_ratio == 0:
+            raise ValueError("with l1_ratio=0 no lambda zeroes the coefficients: pass lambdas")
+        if lambda_min_ratio is None:
+            lambda_min_ratio = 1e-4 if n_rows > n_columns else 1e-2
+        lambdas = largest_lambda(problem) * np.geomspace(1, lambda_min_ratio, n_lambdas)
+    grid = np.atleast_1d(np.asarray(lambdas, dtype=float)).tolist()
+
+    # From the largest lambda down, each solution is a good start for the next.
+    b = np.zeros(n_columns)
+    models = {}
+    for lam in sorted(set(grid), reverse=True):
+        gap, converged = descend(problem, b, lam, tol, max_iter)
+        coef = b / problem.column_scales
+        models[lam] = Model(coef, problem.best_intercept(coef), lam, gap, converged)
+
+    path = Path.from_models([models[lam] for lam in grid])
+    if not path.converged.all():
+        message = f"max_iter={max_iter} left a relative duality gap of {path.gaps.max():.1e}"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    return path
+
+
+def descend(
+    problem: Problem, b: np.ndarray, lam: float, tol: float, max_iter: int
+) -> tuple[float, bool]:
+    """Improve `b` in place. Return its relative gap, and whether that is small enough."""
+    floor = ROUNDING_FLOOR * (problem.target @ problem.target) / 2
+    movable = np.flatnonzero(problem.lower < problem.upper)
+    sweeps_left = max_iter
+    while True:
+        primal, dual = primal_value(problem, b, lam), dual_value(problem, b, lam)
+        converged = bool(primal - dual <= max(tol * primal, floor))
+        if converged or sweeps_left <= 0:
+            return relative_gap(primal, dual), converged
+        for count in range(min(FULL_SWEEP_PERIOD, sweeps_left)):
+            sweep(problem, b, lam, movable if count == 0 else np.flatnonzero(b))
+        sweeps_left -= FULL_SWEEP_PERIOD
+
+
+def sweep(problem: Problem, b: np.ndarray, lam: float, columns: Iterable[int]) -> None:
+    """Minimize over each of `columns` in turn, in place, with the others held fixed."""
+    l1, l2 = problem.penalties(lam)
+    residual = problem.residual(b)
+    for j in columns:
+        column = problem.Z[:, j]
+        curvature = column @ column
+        # The column's product with the residual that the other columns leave.
+        pull = column @ residual + curvature * b[j]
+        unbounded = soft_threshold(pull, l1[j]) / (curvature + l2[j])
+        updated = min(max(unbounded, problem.lower[j]), problem.upper[j])
+        residual -= (updated - b[j]) * column
+        b[j] = updated
+
+
+def largest_lambda(problem: Problem) -> float:
+    """The smallest lambda at which every penalized coefficient is 0; 1 if none ever enters."""
+    penalized = problem.l1_factor > 0
+    unpenalized_only = replace(
+        problem,
+        lower=np.where(penalized, 0.0, problem.lower),
+        upper=np.where(penalized, 0.0, problem.upper),
+    )
+    b = np.zeros(len(penalized))
+    descend(unpenalized_only, b, lam=0.0, tol=0.0, max_iter=100_000)
+
+    # A column leaves 0 once its pull exceeds its l1 penalty, if its bounds let it go that way.
+    pull = problem.Z.T @ problem.residual(b)
+    can_enter = penalized & np.where(pull > 0, problem.upper > 0, problem.lower < 0)
+    entry_points = np.abs(pull[can_enter]) / problem.l1_factor[can_enter]
+    return float(entry_points.max(initial=0.0)) or 1.0
