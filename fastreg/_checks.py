@@ -1,0 +1,95 @@
+"""Turns a caller's values into numbers, or says which one is not."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastreg._types import Flags, Floats
+
+
+def position(index: Collection[int]) -> str:
+    words = zip(("row", "column"), index, strict=False)
+    return ", ".join(f"{word} {number}" for word, number in words) or "its only position"
+
+
+def refuse(name: str, values: NDArray, bad: Flags, rule: str) -> None:
+    """Raises if any of `values` is `bad`, and names the first."""
+    if bad.any():
+        index = tuple(np.argwhere(bad)[0])
+        where = f" at {position(index)}" if values.ndim > 1 else f" at index {index[0]}"
+        raise ValueError(f"{name} must be {rule}, but holds {values[index]}{where}")
+
+
+def unmasked(name: str, values: Any) -> NDArray:
+    """`values` as an array, without a copy if it is one."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise ValueError(f"{name} has a masked value at {position(np.argwhere(values.mask)[0])}")
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+
+
+def real_array(name: str, values: Any) -> NDArray:
+    """An array of booleans, integers or floats, without a copy if `values` is one."""
+    array = unmasked(name, values)
+    if array.dtype.kind in "biuf":
+        return array
+    if array.dtype == object:
+        numeric = np.frompyfunc(_is_number, 1, 1)(array)
+        if np.all(numeric):
+            return array.astype(float)
+        index = tuple(np.argwhere(~np.asarray(numeric, bool))[0])
+    elif array.size == 0:
+        return array.astype(float)
+    else:
+        index = (0,) * array.ndim
+    raise TypeError(f"{name} must hold real numbers, but has {array[index]!r} at {position(index)}")
+
+
+def _is_number(value: object) -> bool:
+    return hasattr(value, "__float__") and not isinstance(value, str | bytes | np.complexfloating)
+
+
+def finite_floats(name: str, values: Any) -> Floats:
+    array = np.atleast_1d(real_array(name, values).astype(float, copy=False))
+    refuse(name, array, ~np.isfinite(array), "finite")
+    return array
+
+
+def number(
+    name: str, value: Any, low: float = 0, high: float = np.inf, strict: bool = False
+) -> float:
+    """A finite real from `low` to `high`, and not `low` itself if `strict`."""
+    if type(value) is not float:
+        value = value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else value
+        if isinstance(value, bool) or not isinstance(value, Real):
+            raise TypeError(f"{name} must be a number, not {value!r}")
+    if not (low <= value <= high and abs(value) < np.inf) or (strict and value == low):
+        rule = f"above {low}" if strict else f"at least {low}"
+        rule += f" and at most {high}" if high < np.inf else " and finite"
+        raise ValueError(f"{name} must be {rule}, not {value}")
+    return float(value)
+
+
+def integer(name: str, value: Any, low: int) -> int:
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if value < low:
+        raise ValueError(f"{name} must be at least {low}, not {value}")
+    return int(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def choice(name: str, value: Any, allowed: Collection[str]) -> str:
+    if not (isinstance(value, str) and value in allowed):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
+    return value

@@ -1,0 +1,1 @@
+"""Every way of holding X, behind the one interface that the solvers read it through."""

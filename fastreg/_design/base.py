@@ -1,0 +1,97 @@
+"""The interface between X and the solvers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fastreg._design.moments import Moments, Scatter
+from fastreg._simd.kernels import aligned_rows
+from fastreg._threads import Team, split
+from fastreg._types import Floats, Indices
+
+Result = TypeVar("Result")
+
+# A panel's products stay in cache, and one panel is over soon enough for Ctrl-C.
+PANEL_COLUMNS = 4096
+PANEL_VALUES = 2**24
+# Reading one value from memory takes about as long as this many vectorized multiply-adds.
+READ_COST = 12
+
+
+class Design(ABC):
+    """X as the solvers see it. It is read in place, and never written to.
+
+    Y is always (responses, n), and V holds a vector of length n in each row.
+    """
+
+    shape: tuple[int, int]
+    n_values: int
+    is_sparse = False
+
+    @abstractmethod
+    def pivot(self, weights: Floats) -> Floats:
+        """For each column, a value so near its mean that sums about it do not cancel."""
+
+    @abstractmethod
+    def products(self, panel: slice, shift: Floats, V: Floats, square: bool = False) -> Floats:
+        """V @ (X - shift)[:, panel]. With `square`, the first row meets the squares."""
+
+    @abstractmethod
+    def scatters(
+        self, parts: list[Indices] | None, Y: Floats, weights: Floats, intercept: bool, team: Team
+    ) -> list[Scatter]:
+        """One pass for the cross-products of each sorted set of rows, or of all rows together."""
+
+    @abstractmethod
+    def gather(self, columns: Indices, moments: Moments, row_scale: Floats, team: Team) -> Any:
+        """The standardized columns in double, one to a row, each times `row_scale`."""
+
+    @abstractmethod
+    def multiply(self, columns: Indices, coefs: Floats, rows: Indices | None = None) -> Floats:
+        """X[rows][:, columns] @ coefs.T"""
+
+    @abstractmethod
+    def column(self, j: int) -> Floats:
+        """One column as the caller gave it, for error messages."""
+
+    def scan(
+        self, shift: Floats, V: Floats, digest: Callable[[slice, Floats], Result], team: Team,
+        square: bool = False,
+    ) -> list[Result]:  # fmt: skip
+        """One pass over X: `digest(panel, products)` for each panel of columns, in order."""
+        work = (READ_COST + len(V)) * self.n_values
+        n_threads = team.threads_for(work)
+        n_panels = max(self.shape[1] / PANEL_COLUMNS, work / READ_COST / PANEL_VALUES)
+        panels = split(self.shape[1], n_threads * int(1 + n_panels / n_threads), multiple=16)
+        return team.map(
+            lambda panel: digest(panel, self.products(panel, shift, V, square)), panels, work
+        )
+
+    def all_products(self, shift: Floats, V: Floats, team: Team, square: bool = False) -> Floats:
+        return np.hstack(self.scan(shift, V, _keep_products, team, square))
+
+    def moments(self, Y: Floats, weights: Floats, intercept: bool, team: Team) -> Moments:
+        """One pass for the column statistics, under weights that sum to 1."""
+        shift, y_center = np.zeros(self.shape[1]), np.zeros(len(Y))
+        if intercept:
+            shift, y_center = self.pivot(weights), weighted_mean(Y, weights)
+        centred = Y - y_center[:, None]
+        if intercept:
+            centred -= (centred @ weights)[:, None]  # what rounding left of a large mean
+        V = aligned_rows(2 + len(Y), len(weights))
+        V[:2] = weights
+        np.multiply(centred, weights, out=V[2:])
+        sums = self.all_products(shift, V, team, square=True)
+        return Moments.from_sums(shift, sums, y_center, np.vecdot(V[2:], centred), intercept)
+
+
+def weighted_mean(Y: Floats, weights: Floats) -> Floats:
+    """The mean of each row of Y, exact for one that is constant where it has weight."""
+    pivot = Y[:, weights.argmax()]
+    return pivot + (Y - pivot[:, None]) @ weights / weights.sum()
+
+
+def _keep_products(panel: slice, products: Floats) -> Floats:
+    return products

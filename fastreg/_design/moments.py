@@ -1,0 +1,98 @@
+"""Weighted first and second moments of the columns, and the standardization they define."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from fastreg._design.dense_loops import standardize_gram
+from fastreg._simd.kernels import aligned_rows
+from fastreg._types import EPSILON, Flags, Floats
+
+SMALLEST_SQUARE = 1e-306
+
+
+@dataclass
+class Moments:
+    """Describes the standardized matrix Z = sqrt(weights) * (X - center) / spread.
+
+    The weights sum to 1. Z's columns have unit norm, except that a constant one is all zeros.
+    """
+
+    shift: Floats  # near enough to `center` that products with X - shift do not cancel
+    center: Floats
+    spread: Floats
+    inverse_spread: Floats  # 0 for a constant column
+    unusable: Flags  # columns that hold NaN or inf, or whose squares leave the range of a double
+    correlations: Floats  # (responses, p): Z' sqrt(weights) (y - y_center)
+    y_center: Floats
+    y_squares: Floats  # the weighted mean of (y - y_center)**2
+    gram: Floats | None = None  # Z'Z, where it was asked for
+
+    @classmethod
+    def from_sums(
+        cls, shift: Floats, sums: Floats, y_center: Floats, y_squares: Floats, intercept: bool
+    ) -> Self:
+        """From the weighted means of (X - shift)**2, of X - shift, and of its products with y."""
+        squares, means = sums[0], sums[1]
+        center = shift + means if intercept else shift
+        spread = np.sqrt(np.maximum(squares - means * means, 0) if intercept else squares)
+        spread[spread <= EPSILON * np.abs(center)] = 0
+        inverse = 1 / np.where(spread > 0, spread, np.inf)
+        unusable = ~(squares < np.inf) | ((squares < SMALLEST_SQUARE) & (means != 0))
+        correlations = sums[2:] * inverse
+        return cls(shift, center, spread, inverse, unusable, correlations, y_center, y_squares)
+
+    def for_responses(self, responses: slice) -> Self:
+        return replace(
+            self,
+            correlations=self.correlations[responses],
+            y_center=self.y_center[responses],
+            y_squares=self.y_squares[responses],
+        )
+
+
+@dataclass
+class Scatter:
+    """All that least squares needs to know of some rows.
+
+    `total` is the upper triangle of A' diag(weights) A, for A = [[X, Y'] - shift, 1].
+    """
+
+    shift: Floats
+    total: Floats
+
+    @classmethod
+    def of_no_rows(cls, shift: Floats) -> Self:
+        total = aligned_rows(len(shift) + 1, len(shift) + 1)
+        total.fill(0)
+        return cls(shift, total)
+
+    @property
+    def weight(self) -> float:
+        return float(self.total[-1, -1])
+
+    def __add__(self, other: "Scatter") -> "Scatter":
+        """Both sets of rows, about the shift of the heavier, so that nothing cancels."""
+        heavy, light = (self, other) if self.weight >= other.weight else (other, self)
+        total = np.add(heavy.total, light.total, out=aligned_rows(*heavy.total.shape))
+        move = np.append(light.shift - heavy.shift, 0)
+        if move.any():
+            halfway = light.total[:, -1] + light.weight / 2 * move
+            total += np.array([move, halfway]).T @ np.array([halfway, move])
+        return Scatter(heavy.shift, total)
+
+    def into_moments(self, p: int, intercept: bool) -> Moments:
+        """The moments of the first `p` columns, whose Gram matrix takes over `total`'s memory."""
+        total, weight = self.total, self.weight
+        means = total[:-1, -1] / weight if intercept else np.zeros(len(self.shift))
+        squares = total.diagonal() / weight
+        sums = np.empty((len(means) - p + 2, p))
+        sums[0], sums[1] = squares[:p], total[:p, -1] / weight
+        sums[2:] = total[:p, p:-1].T / weight - means[p:, None] * means[:p]
+        y_squares = np.maximum(squares[p:-1] - means[p:] ** 2, 0)
+        y_center = self.shift[p:] + means[p:]
+        moments = Moments.from_sums(self.shift[:p], sums, y_center, y_squares, intercept)
+        moments.gram, root = total[:p, :p], weight**0.5
+        standardize_gram(moments.gram, means[:p] * root, moments.inverse_spread / root)
+        return moments

@@ -1,0 +1,1 @@
+"""The caller's data and options in, one checked Problem out."""

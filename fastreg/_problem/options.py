@@ -1,0 +1,53 @@
+"""The options that every fitting call shares, apart from those that are data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fastreg._checks import choice, finite_floats, flag, integer, number, refuse
+from fastreg._threads import usable_cores
+from fastreg.results.model import Model
+from fastreg.results.path import Path
+
+SOLVERS = ("auto", "cd")
+
+
+@dataclass
+class Options:
+    """Checked on creation. `fastreg.enet_path` says what each one means."""
+
+    lambdas: Any = None
+    n_lambdas: int = 100
+    lambda_min_ratio: float | None = None
+    standardize: bool = True
+    intercept: bool = True
+    max_features: int | None = None
+    tol: float = 1e-6
+    max_iter: int = 100_000
+    solver: str = "auto"
+    warm_start: Model | Path | None = None
+    n_threads: Any = None
+    progress: bool | str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.lambdas is not None:
+            self.lambdas = finite_floats("lambdas", self.lambdas).copy()
+            if self.lambdas.ndim > 1 or not self.lambdas.size:
+                raise ValueError(f"lambdas must be a non-empty list, not {self.lambdas.shape}")
+            refuse("lambdas", self.lambdas, self.lambdas < 0, "at least 0")
+        self.n_lambdas = integer("n_lambdas", self.n_lambdas, 1)
+        if self.lambda_min_ratio is not None:
+            self.lambda_min_ratio = number("lambda_min_ratio", self.lambda_min_ratio, 0, 1, True)
+        self.standardize = flag("standardize", self.standardize)
+        self.intercept = flag("intercept", self.intercept)
+        if self.max_features is not None:
+            self.max_features = integer("max_features", self.max_features, 0)
+        self.tol = number("tol", self.tol)
+        self.max_iter = min(integer("max_iter", self.max_iter, 1), 2**60)
+        choice("solver", self.solver, SOLVERS)
+        if not isinstance(self.warm_start, Model | Path | None):
+            kind = type(self.warm_start).__name__
+            raise TypeError(f"warm_start must be a Model or a Path, not a {kind}")
+        threads = self.n_threads
+        self.n_threads = usable_cores() if threads is None else integer("n_threads", threads, 1)
+        if self.progress not in (True, False, "auto"):
+            raise ValueError(f"progress must be True, False or 'auto', not {self.progress!r}")

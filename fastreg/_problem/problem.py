@@ -1,0 +1,114 @@
+"""The data of a fit, checked and in one form."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from fastreg._checks import finite_floats, real_array, refuse
+from fastreg._design.base import Design
+from fastreg._design.read import Names, read_design
+from fastreg._problem.options import Options
+from fastreg._types import Floats
+
+DATA_OPTIONS = ("sample_weight", "offset", "penalty_factor", "bounds")
+OPTIONS = frozenset([*DATA_OPTIONS, *Options.__dataclass_fields__])
+
+
+@dataclass
+class Problem:
+    design: Design
+    names: Names | None
+    Y: Floats  # (responses, n), less the offset
+    weights: Floats  # sum to 1
+    has_offset: bool
+    factors: Floats | None
+    bounds: Floats | None  # (2, p)
+    options: Options
+
+    @property
+    def n_rows(self) -> int:
+        """How many rows count."""
+        return int(np.count_nonzero(self.weights))
+
+
+def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
+    if not OPTIONS.issuperset(given):
+        unknown = min(given.keys() - OPTIONS)
+        guesses = "".join(f"; did you mean {g!r}?" for g in get_close_matches(unknown, OPTIONS, 1))
+        raise TypeError(f"there is no option {unknown!r}{guesses}")
+    options = Options(**{name: value for name, value in given.items() if name not in DATA_OPTIONS})
+    design, names = read_design(X)
+    n, p = design.shape
+    Y = _per_row("y", y, n)[None]
+    if (offset := given.get("offset")) is not None:
+        Y = Y - _per_row("offset", offset, n)
+    return Problem(
+        design,
+        names,
+        Y,
+        _weights(given.get("sample_weight"), n),
+        offset is not None,
+        _factors(given.get("penalty_factor"), names, p),
+        _bounds(given.get("bounds"), names, p),
+        options,
+    )
+
+
+def _per_row(name: str, values: Any, n: int) -> Floats:
+    array = finite_floats(name, values)
+    if array.shape not in ((n,), (n, 1)):
+        raise ValueError(f"{name} must have one value for each of X's {n} rows, not {array.shape}")
+    return array.reshape(n)
+
+
+def _weights(values: Any, n: int) -> Floats:
+    if values is None:
+        return np.full(n, 1 / n)
+    weights = _per_row("sample_weight", values, n)
+    refuse("sample_weight", weights, weights < 0, "at least 0")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row")
+    weights = weights / weights.max()  # so that the sum cannot overflow
+    return weights / weights.sum()
+
+
+def _per_column(name: str, values: Any, default: float, names: Names | None, p: int) -> Floats:
+    """From a scalar, a value for each column, or a mapping from some of the columns' names."""
+    if isinstance(values, Mapping):
+        if names is None:
+            raise ValueError(f"{name} can be given by name only if X has named columns")
+        positions = {label: j for j, label in enumerate(names.tolist())}
+        if unknown := [key for key in values if str(key) not in positions]:
+            raise ValueError(f"{name} names {unknown[0]!r}, which is not a column of X")
+        array = np.full(p, default)
+        array[[positions[str(key)] for key in values]] = real_array(name, list(values.values()))
+    else:
+        array = real_array(name, default if values is None else values).astype(float)
+        if array.shape not in ((), (p,)):
+            raise ValueError(f"{name} must have a value for each of {p} columns, not {array.shape}")
+        array = np.full(p, array)
+    refuse(name, array, np.isnan(array), "a number")
+    return array
+
+
+def _factors(values: Any, names: Names | None, p: int) -> Floats | None:
+    if values is None:
+        return None
+    factors = _per_column("penalty_factor", values, 1.0, names, p)
+    refuse("penalty_factor", factors, factors < 0, "at least 0")
+    return factors
+
+
+def _bounds(values: Any, names: Names | None, p: int) -> Floats | None:
+    if values is None:
+        return None
+    if not isinstance(values, tuple | list | np.ndarray) or len(values) != 2:
+        raise ValueError("bounds must be a pair, (lower, upper)")
+    lower = _per_column("bounds", values[0], -np.inf, names, p)
+    upper = _per_column("bounds", values[1], np.inf, names, p)
+    refuse("bounds[0]", lower, lower > 0, "at most 0, so that the bounds contain 0")
+    refuse("bounds[1]", upper, upper < 0, "at least 0, so that the bounds contain 0")
+    return np.array([lower, upper])

@@ -1,0 +1,1 @@
+"""Vector kernels in C, compiled for several instruction sets and chosen at import."""

@@ -1,0 +1,108 @@
+/* Linear algebra on the working set, where operands are too small or scattered for BLAS. */
+
+INLINE double dot_inline(const double *x, const double *y, idx n) {
+    vec sums[4] = {0};
+    idx i = 0;
+    for (; i + 4 * W <= n; i += 4 * W)
+        UNROLLED(h, 4) sums[h] += AT(x + i + h * W) * AT(y + i + h * W);
+    for (; i + W <= n; i += W) sums[0] += AT(x + i) * AT(y + i);
+    double sum = sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
+    for (; i < n; i++) sum += x[i] * y[i];
+    return sum;
+}
+
+static double dot(const double *x, const double *y, idx n) { return dot_inline(x, y, n); }
+
+static void axpy(double a, const double *restrict x, double *restrict y, idx n) {
+    for (idx i = 0; i < n; i++) y[i] += a * x[i];
+}
+
+/* out[start:stop] -= coefs @ rows[:, start:stop], for `height` rows. */
+INLINE void subtract_tile(int height, const double *const *rows, const double *coefs, double *out,
+                          idx start, idx stop) {
+    idx i = start;
+    for (; i + W <= stop; i += W) {
+        vec sum = AT(out + i);
+        UNROLLED(r, height) sum -= coefs[r] * AT(rows[r] + i);
+        AT(out + i) = sum;
+    }
+    for (; i < stop; i++) {
+        double sum = out[i];
+        UNROLLED(r, height) sum -= coefs[r] * rows[r][i];
+        out[i] = sum;
+    }
+}
+
+static void subtract_rows(const double *A, idx stride, const double *coefs, idx count, double *out,
+                          idx n) {
+    const double *rows[8];
+    double held[8];
+    int height = 0;
+    for (idx r = 0; r < count; r++) {
+        rows[height] = A + r * stride;
+        held[height] = coefs[r];
+        height += coefs[r] != 0;
+        if (height == 8) {
+            subtract_tile(8, rows, held, out, 0, n);
+            height = 0;
+        }
+    }
+    for (int r = 0; r < height; r++) subtract_tile(1, rows + r, held + r, out, 0, n);
+}
+
+/* Solves for b[j : j + height] of each right-hand side, and takes those out of the rest. */
+INLINE void forward_tile(int height, const double *R, idx stride, idx j, idx k, double *B,
+                         idx b_stride, idx count) {
+    const double *rows[8];
+    double inverse[8], solved[8];
+    UNROLLED(r, height) {
+        rows[r] = R + (j + r) * stride;
+        inverse[r] = 1 / rows[r][j + r];
+    }
+    for (double *b = B; b < B + count * b_stride; b += b_stride) {
+        UNROLLED(r, height) {
+            double rest = b[j + r];
+            UNROLLED(above, r) rest -= solved[above] * rows[above][j + r];
+            b[j + r] = solved[r] = rest * inverse[r];
+        }
+        subtract_tile(height, rows, solved, b, j + height, k);
+    }
+}
+
+static void solve_forward(const double *R, idx stride, idx k, double *B, idx b_stride, idx count) {
+    idx j = 0;
+    for (; j + 8 <= k; j += 8) forward_tile(8, R, stride, j, k, B, b_stride, count);
+    for (; j < k; j++) forward_tile(1, R, stride, j, k, B, b_stride, count);
+}
+
+static void solve_backward(const double *R, idx stride, idx k, double *b) {
+    const idx whole = k - k % 8;
+    for (idx j = k - 1; j >= whole; j--) {
+        const double *row = R + j * stride;
+        double rest = b[j];
+        for (idx i = k - 1; i > j; i--) rest -= row[i] * b[i];
+        b[j] = rest * (1 / row[j]);
+    }
+    for (idx j = whole - 8; j >= 0; j -= 8) {
+        const double *rows = R + j * stride;
+        vec sums[8] = {0};
+        double rest[8];
+        for (idx i = j + 8; i < whole; i += W)
+            UNROLLED(r, 8) sums[r] += AT(rows + r * stride + i) * AT(b + i);
+        UNROLLED(r, 8) rest[r] = b[j + r] - sum_lanes(sums[r]);
+        for (idx i = whole; i < k; i++) UNROLLED(r, 8) rest[r] -= rows[r * stride + i] * b[i];
+        UNROLLED(up, 8) {
+            const int r = 7 - up;
+            const double solved = b[j + r] = rest[r] * (1 / rows[r * stride + j + r]);
+            UNROLLED(above, r) rest[above] -= rows[above * stride + j + r] * solved;
+        }
+    }
+}
+
+static void rotate(double c, double s, const double *restrict row, double *restrict spare,
+                   double *restrict out, idx n) {
+    for (idx i = 0; i < n; i++) {
+        out[i] = c * row[i] + s * spare[i];
+        spare[i] = c * spare[i] - s * row[i];
+    }
+}

@@ -1,0 +1,64 @@
+cdef extern from "simd.h" nogil:
+    ctypedef Py_ssize_t idx
+
+    ctypedef enum Kind:
+        FLOAT64, FLOAT32, INT8, UINT8
+
+    ctypedef struct Block:
+        const char *data
+        idx n_rows, n_columns, stride
+        Kind kind
+        bint by_column
+
+    ctypedef struct Screen:
+        const double *products
+        const double *lambdas
+        const double *noise
+        idx n_lambdas, n_columns, stride, anchor
+        double reach, next_lambda
+        const double *inverse_spread
+        const double *up
+        const double *down
+        const double *outside
+        double *worst
+        double *priority
+
+    ctypedef struct Simd:
+        void (*products)(
+            const Block *, const double *, const double *, idx, idx, bint, double *, idx
+        ) noexcept nogil
+        void (*centre)(
+            const Block *, const idx *, const double *, const double *, double *, idx
+        ) noexcept nogil
+        void (*gather)(
+            const Block *, const idx *, idx, const double *, const double *, const double *,
+            double *, idx,
+        ) noexcept nogil
+        void (*screen)(const Screen *) noexcept nogil
+        double (*dot)(const double *, const double *, idx) noexcept nogil
+        void (*axpy)(double, const double *, double *, idx) noexcept nogil
+        void (*subtract_rows)(
+            const double *, idx, const double *, idx, double *, idx
+        ) noexcept nogil
+        void (*solve_forward)(const double *, idx, idx, double *, idx, idx) noexcept nogil
+        void (*solve_backward)(const double *, idx, idx, double *) noexcept nogil
+        void (*rotate)(double, double, const double *, double *, double *, idx) noexcept nogil
+
+
+# The kernels in use, documented in simd.h.
+cdef const Simd *simd
+
+cpdef object aligned_rows(idx n_rows, idx length)
+
+# BLAS on row-major matrices with row strides.
+cdef void add_gram(
+    const double *A, idx size, idx length, idx stride, bint lines_are_variables, double scale,
+    double *out, idx out_stride,
+) noexcept nogil
+cdef void solve_forward_blocked(
+    const double *R, idx stride, idx k, double *B, idx b_stride, idx count
+) noexcept nogil
+
+
+cdef inline idx row_stride(const double[:, :] matrix) noexcept nogil:
+    return max(matrix.strides[0] // <idx>sizeof(double), matrix.shape[1])

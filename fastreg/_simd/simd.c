@@ -1,0 +1,10 @@
+/* The kernel table for one instruction set. The build names it through TABLE. */
+#include "vector.h"
+
+#include "algebra.h"
+#include "passes.h"
+
+const Simd TABLE = {
+    products, centre, gather, screen,
+    dot, axpy, subtract_rows, solve_forward, solve_backward, rotate,
+};

@@ -1,0 +1,65 @@
+/* The kernels of simd.c. Matrices are row-major with a row stride, unless a Block says otherwise. */
+#ifndef FASTREG_SIMD_H
+#define FASTREG_SIMD_H
+
+#include <stddef.h>
+
+typedef ptrdiff_t idx;
+
+typedef enum { FLOAT64, FLOAT32, INT8, UINT8 } Kind;
+
+/* Part of the caller's X, in place: contiguous lines (columns or rows) `stride` bytes apart. */
+typedef struct {
+    const char *data;
+    idx n_rows, n_columns, stride;
+    Kind kind;
+    int by_column;
+} Block;
+
+/* The scores of a run of columns against a block of lambdas; see `screen`. */
+typedef struct {
+    const double *products, *lambdas, *noise;
+    idx n_lambdas, n_columns, stride, anchor;
+    double reach, next_lambda;
+    const double *inverse_spread, *up, *down, *outside;
+    double *worst, *priority;
+} Screen;
+
+typedef struct {
+    /* out = V @ (X - shift). With `square`, the first row is V[0] @ (X - shift)**2. */
+    void (*products)(const Block *X, const double *shift, const double *V, idx n_vectors,
+                     idx v_stride, int square, double *out, idx out_stride);
+    /* out = (X[rows] - shift) * row_scale[:, None], in X's own order. Null `rows` are all. */
+    void (*centre)(const Block *X, const idx *rows, const double *shift, const double *row_scale,
+                   double *out, idx out_stride);
+    /* out = ((X - center) * scale)[:, columns].T * row_scale */
+    void (*gather)(const Block *X, const idx *columns, idx count, const double *center,
+                   const double *scale, const double *row_scale, double *out, idx out_stride);
+    /* Each lambda's worst violation outside the working set, and each column's claim to join. */
+    void (*screen)(const Screen *task);
+    double (*dot)(const double *x, const double *y, idx n);
+    /* y += a * x */
+    void (*axpy)(double a, const double *x, double *y, idx n);
+    /* out -= coefs @ A[:count, :n], skipping the rows whose coefficient is 0. */
+    void (*subtract_rows)(const double *A, idx stride, const double *coefs, idx count,
+                          double *out, idx n);
+    /* B = B @ inv(R) and b = inv(R) @ b, for R upper triangular, k x k. */
+    void (*solve_forward)(const double *R, idx stride, idx k, double *B, idx b_stride, idx count);
+    void (*solve_backward)(const double *R, idx stride, idx k, double *b);
+    /* out, spare = c * row + s * spare, c * spare - s * row */
+    void (*rotate)(double c, double s, const double *row, double *spare, double *out, idx n);
+} Simd;
+
+extern const Simd simd_baseline;
+
+#ifdef __x86_64__
+extern const Simd simd_avx2, simd_avx512;
+#define HAS(feature) __builtin_cpu_supports(feature)
+#define SIMD_AVX2 (HAS("avx2") && HAS("fma") ? &simd_avx2 : NULL)
+#define SIMD_AVX512 (HAS("avx512f") && HAS("avx512dq") && HAS("avx512vl") ? &simd_avx512 : NULL)
+#else
+#define SIMD_AVX2 NULL
+#define SIMD_AVX512 NULL
+#endif
+
+#endif

@@ -1,0 +1,52 @@
+"""The duality gap, which is the only stopping rule.
+
+With the ridge term counted as part of the loss L, the primal is L(b) + sum_j t_j |b_j| within the
+bounds. Let g be minus the gradient of L. The residual scaled by s is dual feasible once
+s |g_j| <= t_j in every direction in which b_j may still move, and the gap there is
+
+    (1 - s)**2 L + sum_j max(t_j |b_j| - s g_j b_j, 0).
+
+Each g_j is allowed its rounding error, so an unpenalized column must be solved to that level.
+"""
+
+from libc.float cimport DBL_EPSILON
+from libc.math cimport fabs
+
+from fastreg._solver.penalty cimport is_free, pull
+
+
+cdef void measure(Point *point) noexcept nogil:
+    cdef const Term *term
+    cdef double lam = point.lam, coef, slope, threshold, force, size = point.y_norm
+    cdef double l1_part = 0, ridge_part = 0, mismatch = 0, shrinkage = 0, worst = 0
+    cdef idx j, n_nonzero = 0, n_waiting = 0
+    for j in range(point.size):
+        size += fabs(point.coefs[j])
+    cdef double noise = 16 * DBL_EPSILON * size
+    point.noise = noise
+
+    for j in range(point.size):
+        term, coef = &point.terms[j], point.coefs[j]
+        threshold = lam * term.l1
+        slope = point.correlations[j]
+        if coef != 0:
+            n_nonzero += 1
+            slope -= lam * term.l2 * coef
+            l1_part += threshold * fabs(coef)
+            ridge_part += 0.5 * lam * term.l2 * coef * coef
+            mismatch += max((threshold - noise) * fabs(coef) - slope * coef, 0)
+        elif fabs(slope) <= threshold:
+            continue
+        force = pull(term, lam, coef, point.correlations[j])
+        if fabs(force) <= noise:
+            continue
+        worst = max(worst, fabs(force))
+        n_waiting += not is_free(term, coef) and fabs(force) > pull_floor(point, j)
+        if force * slope > 0 and fabs(slope) - noise > threshold:
+            shrinkage = max(shrinkage, 1 - threshold / (fabs(slope) - noise))
+
+    cdef double smooth = point.loss + ridge_part
+    cdef double gap = shrinkage * shrinkage * smooth + shrinkage * l1_part + mismatch
+    point.objective = smooth + l1_part
+    point.gap = 0 if gap <= noise * point.y_norm else min(gap / point.objective, 1)
+    point.worst_pull, point.n_nonzero, point.n_waiting = worst, n_nonzero, n_waiting

@@ -1,0 +1,49 @@
+"""Walks any number of paths over one X in step, so that they share each pass over it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastreg._simd.kernels import aligned_rows
+from fastreg._solver.check import Check, Findings
+from fastreg._solver.walk import Walk
+from fastreg._threads import Team
+from fastreg._types import Floats
+
+
+@dataclass
+class SharedPass:
+    """Hands each check its rows of a panel's products."""
+
+    checks: list[Check]
+    ends: list[int]
+
+    def __call__(self, panel: slice, products: Floats) -> list[Findings]:
+        starts = [0, *self.ends]
+        return [
+            check.digest(panel, products[start:end])
+            for check, start, end in zip(self.checks, starts, self.ends, strict=False)
+        ]
+
+
+def walk_together(walks: list[Walk], team: Team) -> None:
+    """Takes planned walks to their ends."""
+    first = walks[0].sample
+    while active := [walk for walk in walks if not walk.finished]:
+        blocks = zip(active, team.map(Walk.advance, active), strict=True)
+        if waiting := {walk: V for walk, V in blocks if V is not None}:
+            _check_together(waiting, first.moments.shift, team)
+
+
+def _check_together(waiting: dict[Walk, Floats], shift: Floats, team: Team) -> None:
+    walks = list(waiting)
+    design = walks[0].sample.problem.design
+    ends = np.cumsum([len(V) for V in waiting.values()]).tolist()
+    V = np.concatenate(list(waiting.values()), out=aligned_rows(ends[-1], design.shape[0]))
+    # Residuals sum to 0 if there is an intercept, so one shift serves walks with any centres.
+    panels = design.scan(shift, V, SharedPass([walk.check for walk in walks], ends), team)
+
+    def accept(i: int) -> None:
+        walks[i].accept(walks[i].check.merge([panel[i] for panel in panels]))
+
+    team.map(accept, range(len(walks)))

@@ -1,0 +1,16 @@
+from fastreg._simd.kernels cimport idx
+
+
+cdef class Quadratic:
+    cdef readonly idx size
+    cdef double y_norm
+    cdef double[::1] state
+
+    cdef void reset(self, const double *coefs) noexcept nogil
+    cdef void move(self, idx j, double step) noexcept nogil
+    cdef double correlation(self, idx j) noexcept nogil
+    cdef void correlations(self, double *out) noexcept nogil
+    cdef double loss(self, const double *coefs) noexcept nogil
+    cdef void cross(self, idx j, const idx *others, idx count, double *out) noexcept nogil
+    cdef double update_cost(self, idx j) noexcept nogil
+    cdef double cross_cost(self, idx j) noexcept nogil

@@ -1,0 +1,36 @@
+"""The order in which a path visits lambdas, and how many it solves between passes over X."""
+
+from math import ceil, log
+
+import numpy as np
+
+from fastreg._types import Flags, Floats
+
+# A longer jump than this is made in steps, which keep the support small and the start good.
+LONGEST_JUMP = 0.6
+# Below this share of the first lambda, steps no longer help.
+DEEPEST_WAYPOINT = 1e-6
+
+BLOCK_LENGTH, LONGEST_BLOCK = 12, 40
+# A block's last lambda over the one before its first: the usual ratio, and the least.
+BLOCK_SPAN, WIDEST_BLOCK = 0.6, 0.3
+
+
+def with_waypoints(lambdas: Floats, start: float) -> tuple[Floats, Flags]:
+    """The decreasing `lambdas` with steps put into their long jumps, and which are the caller's."""
+    before = np.minimum(np.concatenate([[start], lambdas[:-1]]), start)
+    after = np.maximum(lambdas, DEEPEST_WAYPOINT * start)
+    wanted = np.ones(len(lambdas), bool)
+    for i in (after < LONGEST_JUMP * before).nonzero()[0][::-1]:
+        n_steps = ceil(log(after[i] / before[i], LONGEST_JUMP))
+        steps = before[i] * (after[i] / before[i]) ** (np.arange(1, n_steps) / n_steps)
+        lambdas = np.concatenate([lambdas[:i], steps, lambdas[i:]])
+        wanted = np.concatenate([wanted[:i], np.zeros(len(steps), bool), wanted[i:]])
+    return lambdas, wanted
+
+
+def block_end(lambdas: Floats, position: int, previous: float) -> int:
+    """Where the block that starts at `position`, coming from `previous`, ends."""
+    ahead = lambdas[position : position + LONGEST_BLOCK]
+    length = max(BLOCK_LENGTH, int(np.count_nonzero(ahead >= BLOCK_SPAN * previous)))
+    return position + max(1, min(length, int(np.count_nonzero(ahead >= WIDEST_BLOCK * previous))))

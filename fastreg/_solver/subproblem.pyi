@@ -1,0 +1,26 @@
+from collections.abc import Callable
+
+from fastreg._solver.quadratic import Quadratic
+from fastreg._types import Floats, Indices
+
+GAP: int
+LOSS: int
+OBJECTIVE: int
+NOISE: int
+N_NONZERO: int
+ITERATIONS: int
+
+class Subproblem:
+    n_solved: int
+    def __init__(self, method: str, max_iter: int, checkpoint: Callable[[], None]) -> None: ...
+    def solve(
+        self,
+        quadratic: Quadratic,
+        terms: Floats,
+        lambdas: Floats,
+        tolerances: Floats,
+        solutions: Floats,
+        n_guesses: int = 0,
+        largest_supports: Indices | None = None,
+    ) -> Floats: ...
+    def forget(self, slots: Indices) -> None: ...

@@ -1,0 +1,220 @@
+"""Solves a run of lambdas on the working set, by sweeps or Newton steps as counted work advises."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY
+from libc.string cimport memcpy
+
+from fastreg._simd.kernels cimport idx
+from fastreg._solver.gap cimport Point, measure
+from fastreg._solver.newton cimport Newton
+from fastreg._solver.penalty cimport Term, keep_side
+from fastreg._solver.quadratic cimport Quadratic
+from fastreg._solver.sweep cimport Sweeper
+
+import numpy as np
+
+cdef enum:
+    LARGEST_FACTOR = 6000
+    # A factor built now also serves about this many later lambdas, unless a ridge term outdates it.
+    FACTOR_LIFE = 8
+    # Newton rounds at one lambda after which sweeps join in.
+    PATIENCE = 40
+
+cdef double WORK_BETWEEN_CHECKPOINTS = 1e8
+
+# The columns of the report that `Subproblem.solve` returns.
+GAP, LOSS, OBJECTIVE, NOISE, N_NONZERO, ITERATIONS = range(6)
+
+
+cdef class Subproblem:
+    """Lives for a whole path, so that the Cholesky factor outlasts changes of the working set.
+
+    `checkpoint` is called every so often, and may raise.
+    """
+
+    cdef Quadratic quadratic
+    cdef Newton newton
+    cdef Sweeper sweeper
+    cdef Point point
+    cdef object checkpoint
+    cdef bint may_factor, has_ridge
+    cdef idx max_iter, iterations
+    cdef readonly idx n_solved
+    cdef double expected_sweeps, unchecked_work, column_cost, cross_cost
+
+    def __init__(self, str method, idx max_iter, checkpoint):
+        self.newton = Newton()
+        self.may_factor = method == "auto"
+        self.max_iter, self.checkpoint = max_iter, checkpoint
+        self.expected_sweeps = 16
+
+    def solve(
+        self, Quadratic quadratic, const double[:, ::1] terms, const double[::1] lambdas,
+        const double[::1] tolerances, double[:, ::1] solutions, idx n_guesses=0,
+        const idx[::1] largest_supports=None,
+    ):
+        """Fills `solutions` from the third row on; the first two are the path so far.
+
+        The next `n_guesses` rows hold starting points, and `lambdas` goes with all the rows. Stops
+        after a solution with more columns than its entry of `largest_supports`. Returns a row of
+        figures for each lambda that it solved.
+        """
+        cdef idx size = quadratic.size, n_lambdas = tolerances.shape[0], j, at
+        cdef double[:, ::1] vectors = np.empty((4, size))
+        result = np.empty((n_lambdas, 6))
+        cdef double[:, ::1] report = result
+        cdef double *earlier = &vectors[1, 0]
+        cdef double *forecast = &vectors[2, 0]
+        cdef Point *point = &self.point
+        cdef double *start = &vectors[3, 0]
+        cdef double reach, coef
+        self.quadratic, self.sweeper = quadratic, None
+        self.newton.resize(size)
+        point.size, point.y_norm, point.terms = size, quadratic.y_norm, <const Term *>&terms[0, 0]
+        point.correlations = &vectors[0, 0]
+
+        with nogil:
+            self.has_ridge, self.n_solved = False, 0
+            for j in range(size):
+                self.has_ridge |= point.terms[j].l2 > 0
+            point.coefs, point.lam = &solutions[0, 0], lambdas[2]
+            self.evaluate()
+            memcpy(earlier, point.correlations, size * sizeof(double))
+            point.coefs = &solutions[1, 0]
+            self.evaluate()
+
+            for at in range(2, 2 + n_lambdas):
+                point.coefs, point.lam = &solutions[at, 0], lambdas[at]
+                point.slack = 0.01 * min(tolerances[at - 2], 1e-6)
+                # Between changes of the support, the path is a straight line.
+                reach = 0
+                if lambdas[at] < lambdas[at - 1] < lambdas[at - 2]:
+                    reach = (lambdas[at] - lambdas[at - 1]) / (lambdas[at - 1] - lambdas[at - 2])
+                    reach = min(reach, 2)
+                for j in range(size):
+                    forecast[j] = (1 + reach) * point.correlations[j] - reach * earlier[j]
+                    earlier[j] = point.correlations[j]
+                    coef = solutions[at - 1, j]
+                    start[j] = point.coefs[j] if at < 2 + n_guesses else keep_side(
+                        &point.terms[j], coef, coef + reach * (coef - solutions[at - 2, j])
+                    )
+                    point.coefs[j] = coef
+                self.solve_point(tolerances[at - 2], forecast, start)
+
+                report[at - 2, 0], report[at - 2, 1] = point.gap, point.loss
+                report[at - 2, 2], report[at - 2, 3] = point.objective, point.noise
+                report[at - 2, 4], report[at - 2, 5] = point.n_nonzero, self.iterations
+                self.n_solved += 1
+                if largest_supports is not None and point.n_nonzero > largest_supports[at - 2]:
+                    break
+        return result[:self.n_solved]
+
+    def forget(self, slots):
+        """Drops from the factor the slots that other columns are about to take."""
+        cdef idx position
+        members = np.asarray(self.newton.cholesky.members)[:self.newton.cholesky.size]
+        if len(slots):
+            for position in np.flatnonzero(np.isin(members, slots))[::-1]:
+                self.newton.cholesky.remove(position)
+
+    cdef void evaluate(self) noexcept nogil:
+        self.quadratic.reset(self.point.coefs)
+        self.quadratic.correlations(self.point.correlations)
+        self.point.loss = self.quadratic.loss(self.point.coefs)
+        measure(&self.point)
+
+    cdef int spend(self, double work) except -1 nogil:
+        self.iterations += 1
+        self.unchecked_work += work + 1000
+        if self.unchecked_work > WORK_BETWEEN_CHECKPOINTS:
+            self.unchecked_work = 0
+            with gil:
+                PyErr_CheckSignals()
+                self.checkpoint()
+        return 0
+
+    cdef int solve_point(
+        self, double tolerance, const double *forecast, const double *start
+    ) except -1 nogil:
+        cdef Point *point = &self.point
+        cdef idx rounds = 0
+        cdef double budget, spent = 0
+        self.iterations = 0
+        self.count_costs()
+        cdef double sweeping_cost = self.expected_sweeps * self.column_cost
+        if self.newton_cost(1 if self.has_ridge else FACTOR_LIFE) > sweeping_cost:
+            memcpy(point.coefs, start, point.size * sizeof(double))
+            self.evaluate()
+            # Sweep until that has cost as much as Newton would: never worse than twice the best.
+            while point.gap > tolerance and self.iterations < self.max_iter:
+                budget = self.newton_cost(1) - spent
+                if budget <= 0:
+                    break
+                spent += self.run_sweeps(tolerance, budget)
+                self.count_costs()
+            self.expected_sweeps = max(self.iterations, 4) * (1 if point.gap <= tolerance else 4)
+            if point.gap <= tolerance:
+                return 0
+            forecast = point.correlations
+
+        while self.iterations < self.max_iter:
+            self.spend(self.newton.step(self.quadratic, point, forecast) + self.column_cost)
+            self.evaluate()
+            forecast = point.correlations
+            rounds += 1
+            # Finding the exact support takes only a round or two more than the gap asks for.
+            if point.gap <= tolerance and (point.n_waiting == 0 or rounds >= PATIENCE):
+                break
+            if rounds >= PATIENCE and self.iterations < self.max_iter:
+                self.run_sweeps(tolerance, 4 * self.column_cost)
+        return 0
+
+    cdef void count_costs(self) noexcept nogil:
+        """What it costs to update each column of the support once, and to cross one with all."""
+        cdef double share = self.point.n_nonzero + self.point.n_waiting + 1
+        cdef idx j, count = 0, step = 1 + self.point.size // 8
+        self.column_cost = self.cross_cost = 0
+        j = 0
+        while j < self.point.size:
+            self.column_cost += self.quadratic.update_cost(j)
+            self.cross_cost += self.quadratic.cross_cost(j)
+            j, count = j + step, count + 1
+        self.column_cost *= share / count
+        self.cross_cost *= share / count
+
+    cdef double newton_cost(self, double life) noexcept nogil:
+        """The work of finishing this lambda by Newton, with the factor's spread over `life`."""
+        cdef double size = self.point.n_nonzero + self.point.n_waiting
+        if not self.may_factor or size > LARGEST_FACTOR:
+            return INFINITY
+        cdef double known = 0 if self.has_ridge else min(self.newton.cholesky.size, size)
+        cdef double factoring = (
+            (size * size * size - known * known * known) / 24
+            + (size - known) * self.cross_cost * (size + known) / (2 * size + 1)
+        )
+        cdef double changes = size / 32
+        return (
+            factoring / life + 2.5 * (size * size + self.column_cost)
+            + changes * (size * size / 4 + self.cross_cost)
+        )
+
+    cdef double run_sweeps(self, double tolerance, double budget) except -1 nogil:
+        """Sweeps the active columns until the gap is worth measuring again. Returns its work."""
+        cdef Point *point = &self.point
+        if self.sweeper is None:
+            with gil:
+                self.sweeper = Sweeper(self.quadratic)
+        self.sweeper.choose_active(point)
+        # The gap falls in step with the pull. Look up on the way, for columns that want to join.
+        cdef double target = point.worst_pull * max(tolerance / point.gap, 1e-3)
+        cdef double spent = 0, largest
+        cdef idx limit = min(self.max_iter, self.iterations + 200)
+        while True:
+            largest = self.sweeper.sweep(point)
+            spent += self.sweeper.cost
+            self.spend(self.sweeper.cost)
+            if largest <= target or spent >= budget or self.iterations >= limit:
+                break
+            self.sweeper.accelerate(point)
+        self.evaluate()
+        return spent
