@@ -1,0 +1,1 @@
+"""Benchmarks of fastreg. `python -m bench.race --help` lists what the race can do."""
