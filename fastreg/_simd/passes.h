@@ -182,12 +182,13 @@ static void screen(const Screen *task) {
     const double *last = s.products + (s.n_lambdas - 1) * s.stride;
     const double *anchor = s.products + s.anchor * s.stride;
     const double inverse_next = 1 / s.next_lambda;
+    const double inverse_last = 1 / MAX(s.lambdas[s.n_lambdas - 1], s.next_lambda);
     double *restrict priority = s.priority;
     /* Correlations are nearly linear in lambda: extrapolate them to the end of the next block. */
     for (idx j = 0; j < n; j++) {
         double ahead = entry_lambda(&s, j, last[j] + s.reach * (last[j] - anchor[j]), 0);
         double now = entry_lambda(&s, j, last[j], 0);
-        priority[j] = MIN(MAX(ahead, now) * inverse_next, 1e3);
+        priority[j] = MIN(MAX(ahead * inverse_next, now * inverse_last), 1e3);
     }
     for (idx l = s.n_lambdas - 1; l >= 0; l--) {
         const double *products = s.products + l * s.stride;

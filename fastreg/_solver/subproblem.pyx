@@ -109,13 +109,15 @@ cdef class Subproblem:
                     break
         return result[:self.n_solved]
 
-    def forget(self, slots):
+    def forget(self, const idx[::1] slots):
         """Drops from the factor the slots that other columns are about to take."""
-        cdef idx position
-        members = np.asarray(self.newton.cholesky.members)[:self.newton.cholesky.size]
-        if len(slots):
-            for position in np.flatnonzero(np.isin(members, slots))[::-1]:
-                self.newton.cholesky.remove(position)
+        cdef unsigned char[::1] leaves = np.zeros(self.point.size + 1, np.uint8)
+        cdef idx i
+        for i in range(slots.shape[0]):
+            leaves[slots[i]] = True
+        for i in range(self.newton.cholesky.size - 1, -1, -1):
+            if leaves[self.newton.cholesky.members[i]]:
+                self.newton.cholesky.remove(i)
 
     cdef void evaluate(self) noexcept nogil:
         self.quadratic.reset(self.point.coefs)

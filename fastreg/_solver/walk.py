@@ -183,8 +183,10 @@ class Walk:
         vacant = np.empty(0, np.intp)
         if may_evict:
             columns = self.working_set.columns
-            is_near = np.isin(columns, findings.candidates[: len(wanted) + len(wanted) // 4])
-            vacant = (~(support | is_near) & (self.penalty.weights[columns] > 0)).nonzero()[0]
+            stays = np.zeros(len(self.outside), bool)
+            stays[findings.candidates[: len(wanted) + len(wanted) // 4]] = True
+            stays[self.penalty.unpenalized] = True
+            vacant = (~(support | stays[columns])).nonzero()[0]
         if not len(wanted) and not len(self.working_set.columns):
             wanted = np.zeros(1, np.intp)  # the inner solver needs a column, if only a pinned one
         self._admit(wanted, vacant)
@@ -201,7 +203,8 @@ class Walk:
         n, p = self.sample.problem.design.shape
         if n >= p and size > p / 4:
             return self._switch_to_gram()
-        self.subproblem.forget(vacant)
+        if len(vacant):
+            self.subproblem.forget(vacant)
         self.outside[working_set.columns[vacant]] = 1
         self.outside[newcomers] = 0
         working_set.admit(newcomers, vacant)
