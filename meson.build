@@ -34,8 +34,11 @@ endforeach
 
 extensions = {
   '_simd': ['kernels'],
-  '_design': ['dense_loops'],
-  '_solver': ['anderson', 'cholesky', 'gap', 'newton', 'quadratic', 'screen', 'subproblem', 'sweep'],
+  '_design': ['dense_loops', 'sparse_loops'],
+  '_solver': [
+    'anderson', 'cholesky', 'columns', 'gap', 'newton', 'pulse', 'quadratic', 'screen',
+    'subproblem', 'sweep',
+  ],
 }
 foreach package, modules : extensions
   foreach module : modules

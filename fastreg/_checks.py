@@ -1,6 +1,7 @@
 """Turns a caller's values into numbers, or says which one is not."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
@@ -60,6 +61,13 @@ def finite_floats(name: str, values: Any) -> Floats:
     return array
 
 
+def per_row(name: str, values: Any, n: int) -> Floats:
+    array = finite_floats(name, values)
+    if array.shape not in ((n,), (n, 1)):
+        raise ValueError(f"{name} must have one value for each of X's {n} rows, not {array.shape}")
+    return array.reshape(n)
+
+
 def number(
     name: str, value: Any, low: float = 0, high: float = np.inf, strict: bool = False
 ) -> float:
@@ -93,3 +101,12 @@ def choice(name: str, value: Any, allowed: Collection[str]) -> str:
     if not (isinstance(value, str) and value in allowed):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
     return value
+
+
+@contextmanager
+def memory_for(purpose: str) -> Iterator[None]:
+    """Makes a MemoryError say what needed the memory."""
+    try:
+        yield
+    except MemoryError as error:
+        raise MemoryError(f"not enough memory for {purpose}. {error}") from None

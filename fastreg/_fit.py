@@ -14,7 +14,7 @@ from fastreg.results.path import Path
 
 
 def fit_path(problem: Problem, l1_ratio: float) -> Path:
-    with Team(problem.options.n_threads) as team:
+    with Team(problem.options.n_threads, problem.options.progress) as team:
         sample = summarize(problem, problem.Y, problem.weights, wants_gram(problem), team)
         walk = Walk(sample, l1_ratio, team)
         lambdas = lambda_grid(problem, walk.start())

@@ -11,6 +11,8 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from fastreg._progress import Progress
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -73,8 +75,8 @@ class Team:
     NumPy's floating-point warnings are off, because a fit looks for NaN and inf itself.
     """
 
-    def __init__(self, size: int) -> None:
-        self.size = size
+    def __init__(self, size: int, progress: bool | str = False) -> None:
+        self.size, self.progress = size, Progress(progress)
         self._pool: ThreadPoolExecutor | None = None
         self._busy = False
         self._cancelled = False
@@ -92,12 +94,14 @@ class Team:
                 self._pool.shutdown()
         finally:
             _blas_limits.remove(1)
+            self.progress.close()
             self._quiet.__exit__(None, None, None)
 
     def checkpoint(self) -> None:
         """Called between steps of long work, so that Ctrl-C stops every thread."""
         if self._cancelled:
             raise Cancelled
+        self.progress.tick()
 
     def threads_for(self, work: float) -> int:
         """How many threads a job of `work` multiply-adds is worth. Nested jobs get one."""
@@ -108,6 +112,7 @@ class Team:
     ) -> list[Result]:
         """`[task(item) for item in items]`, where all of it takes `work` multiply-adds."""
         if len(items) == 1:
+            self.checkpoint()
             return [task(items[0])]
         results: list[Any] = [None] * len(items)
         queue = enumerate(items)

@@ -22,7 +22,7 @@ LAYERS = [
     {"results"},
     {"_design"},
     {"_checks", "_simd", "_threads", "_warnings"},
-    {"_types", "reference"},
+    {"_progress", "_types", "reference"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 

@@ -29,13 +29,27 @@ class Design(ABC):
     shape: tuple[int, int]
     n_values: int
     is_sparse = False
+    value_cost = 1
+
+    @property
+    def affords_gram(self) -> bool:
+        """Whether X'X is no harder to hold and to read than X is."""
+        return self.shape[1] ** 2 <= self.value_cost * self.n_values
 
     @abstractmethod
     def pivot(self, weights: Floats) -> Floats:
         """For each column, a value so near its mean that sums about it do not cancel."""
 
+    def origin(self, moments: Moments) -> Floats:
+        """What `gather` subtracts from the columns."""
+        return moments.center
+
+    def _arrange(self, V: Floats) -> Floats:
+        """V in the layout that `_products` reads best."""
+        return V
+
     @abstractmethod
-    def products(self, panel: slice, shift: Floats, V: Floats, square: bool = False) -> Floats:
+    def _products(self, panel: slice, shift: Floats, V: Floats, square: bool) -> Floats:
         """V @ (X - shift)[:, panel]. With `square`, the first row meets the squares."""
 
     @abstractmethod
@@ -46,7 +60,7 @@ class Design(ABC):
 
     @abstractmethod
     def gather(self, columns: Indices, moments: Moments, row_scale: Floats, team: Team) -> Any:
-        """The standardized columns in double, one to a row, each times `row_scale`."""
+        """((X - origin) / spread)[:, columns].T * row_scale in double, as an array or in CSR."""
 
     @abstractmethod
     def multiply(self, columns: Indices, coefs: Floats, rows: Indices | None = None) -> Floats:
@@ -61,12 +75,13 @@ class Design(ABC):
         square: bool = False,
     ) -> list[Result]:  # fmt: skip
         """One pass over X: `digest(panel, products)` for each panel of columns, in order."""
-        work = (READ_COST + len(V)) * self.n_values
+        V = self._arrange(V)
+        work = (READ_COST + len(V)) * self.value_cost * max(self.n_values, self.shape[1])
         n_threads = team.threads_for(work)
         n_panels = max(self.shape[1] / PANEL_COLUMNS, work / READ_COST / PANEL_VALUES)
         panels = split(self.shape[1], n_threads * int(1 + n_panels / n_threads), multiple=16)
         return team.map(
-            lambda panel: digest(panel, self.products(panel, shift, V, square)), panels, work
+            lambda panel: digest(panel, self._products(panel, shift, V, square)), panels, work
         )
 
     def all_products(self, shift: Floats, V: Floats, team: Team, square: bool = False) -> Floats:

@@ -39,7 +39,7 @@ class DenseDesign(Design):
     def pivot(self, weights: Floats) -> Floats:
         return self.X[weights.argmax()].astype(float)
 
-    def products(self, panel: slice, shift: Floats, V: Floats, square: bool = False) -> Floats:
+    def _products(self, panel: slice, shift: Floats, V: Floats, square: bool) -> Floats:
         n = self.shape[0]
         parts = (
             dense_loops.products(self._block(rows, panel), shift[panel], V[:, rows], square)

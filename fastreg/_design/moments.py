@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from fastreg._checks import memory_for
 from fastreg._design.dense_loops import standardize_gram
 from fastreg._simd.kernels import aligned_rows
 from fastreg._types import EPSILON, Flags, Floats
@@ -64,7 +65,8 @@ class Scatter:
 
     @classmethod
     def of_no_rows(cls, shift: Floats) -> Self:
-        total = aligned_rows(len(shift) + 1, len(shift) + 1)
+        with memory_for(f"the cross-products of {len(shift)} columns"):
+            total = aligned_rows(len(shift) + 1, len(shift) + 1)
         total.fill(0)
         return cls(shift, total)
 

@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from fastreg._checks import real_array
 from fastreg._design.base import Design
 from fastreg._design.dense import DenseDesign
+from fastreg._design.sparse import SparseDesign
 from fastreg._types import Indices
 
 Names = NDArray[np.str_]
@@ -15,10 +17,25 @@ Names = NDArray[np.str_]
 
 def read_design(X: Any, argument: str = "X") -> tuple[Design, Names | None]:
     """X as a Design, with its column names if it has any. Its values are checked as it is read."""
+    if sparse.issparse(X):
+        check_shape(argument, X.shape)
+        if X.dtype.kind not in "biuf":
+            raise TypeError(f"{argument} must hold real numbers, not {X.dtype}")
+        return SparseDesign(X, argument), None
     names = np.array(X.columns, str) if hasattr(X, "columns") else None
     array = real_array(argument, X)
     check_shape(argument, array.shape)
     return DenseDesign(array), names
+
+
+def read_for_prediction(
+    X: Any, fitted_names: Names | None, n_features: int, used: Indices
+) -> tuple[Design, Names | None, Indices]:
+    """New rows as a Design, with its names and the positions in it of the fit's `used` columns."""
+    design, names = read_design(X)
+    if design.shape[1] != n_features:
+        raise ValueError(f"X has {design.shape[1]} columns, but the fit had {n_features}")
+    return design, names, used
 
 
 def check_shape(argument: str, shape: tuple[int, ...]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastreg._checks import finite_floats, real_array, refuse
+from fastreg._checks import per_row, real_array, refuse
 from fastreg._design.base import Design
 from fastreg._design.read import Names, read_design
 from fastreg._problem.options import Options
@@ -42,9 +42,9 @@ def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
     options = Options(**{name: value for name, value in given.items() if name not in DATA_OPTIONS})
     design, names = read_design(X)
     n, p = design.shape
-    Y = _per_row("y", y, n)[None]
+    Y = per_row("y", y, n)[None]
     if (offset := given.get("offset")) is not None:
-        Y = Y - _per_row("offset", offset, n)
+        Y = Y - per_row("offset", offset, n)
     return Problem(
         design,
         names,
@@ -57,17 +57,10 @@ def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
     )
 
 
-def _per_row(name: str, values: Any, n: int) -> Floats:
-    array = finite_floats(name, values)
-    if array.shape not in ((n,), (n, 1)):
-        raise ValueError(f"{name} must have one value for each of X's {n} rows, not {array.shape}")
-    return array.reshape(n)
-
-
 def _weights(values: Any, n: int) -> Floats:
     if values is None:
         return np.full(n, 1 / n)
-    weights = _per_row("sample_weight", values, n)
+    weights = per_row("sample_weight", values, n)
     refuse("sample_weight", weights, weights < 0, "at least 0")
     if not weights.any():
         raise ValueError("sample_weight is zero for every row")

@@ -1,3 +1,6 @@
+from libc.stdint cimport int32_t
+
+
 cdef extern from "simd.h" nogil:
     ctypedef Py_ssize_t idx
 
@@ -9,6 +12,12 @@ cdef extern from "simd.h" nogil:
         idx n_rows, n_columns, stride
         Kind kind
         bint by_column
+
+    ctypedef struct SparseBlock:
+        const double *values
+        const int32_t *rows
+        const idx *starts
+        idx n_columns
 
     ctypedef struct Screen:
         const double *products
@@ -26,6 +35,9 @@ cdef extern from "simd.h" nogil:
     ctypedef struct Simd:
         void (*products)(
             const Block *, const double *, const double *, idx, idx, bint, double *, idx
+        ) noexcept nogil
+        void (*sparse_products)(
+            const SparseBlock *, const double *, idx, idx, bint, double *, idx
         ) noexcept nogil
         void (*centre)(
             const Block *, const idx *, const double *, const double *, double *, idx

@@ -3,8 +3,9 @@
 
 #include "algebra.h"
 #include "passes.h"
+#include "sparse.h"
 
 const Simd TABLE = {
-    products, centre, gather, screen,
+    products, sparse_products, centre, gather, screen,
     dot, axpy, subtract_rows, solve_forward, solve_backward, rotate,
 };

@@ -3,6 +3,7 @@
 #define FASTREG_SIMD_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 typedef ptrdiff_t idx;
 
@@ -15,6 +16,14 @@ typedef struct {
     Kind kind;
     int by_column;
 } Block;
+
+/* Columns of a CSC matrix. */
+typedef struct {
+    const double *values;
+    const int32_t *rows;
+    const idx *starts;
+    idx n_columns;
+} SparseBlock;
 
 /* The scores of a run of columns against a block of lambdas; see `screen`. */
 typedef struct {
@@ -29,6 +38,9 @@ typedef struct {
     /* out = V @ (X - shift). With `square`, the first row is V[0] @ (X - shift)**2. */
     void (*products)(const Block *X, const double *shift, const double *V, idx n_vectors,
                      idx v_stride, int square, double *out, idx out_stride);
+    /* The same for sparse X and no shift, from V's transpose with rows padded to multiples of 4. */
+    void (*sparse_products)(const SparseBlock *X, const double *Vt, idx n_vectors, idx v_stride,
+                            int square, double *out, idx out_stride);
     /* out = (X[rows] - shift) * row_scale[:, None], in X's own order. Null `rows` are all. */
     void (*centre)(const Block *X, const idx *rows, const double *shift, const double *row_scale,
                    double *out, idx out_stride);

@@ -1,5 +1,4 @@
 /* A vector of W doubles, as wide as the instruction set that this file is compiled for. */
-#include <stdint.h>
 #include <string.h>
 
 #include "simd.h"

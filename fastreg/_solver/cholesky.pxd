@@ -1,5 +1,6 @@
 from fastreg._simd.kernels cimport idx
 from fastreg._solver.gap cimport Point
+from fastreg._solver.pulse cimport Pulse
 from fastreg._solver.quadratic cimport Quadratic
 
 
@@ -8,6 +9,7 @@ cdef class Cholesky:
     cdef idx[::1] members
     cdef double[:, :] factor, scratch
     cdef double ridge_lambda
+    cdef Pulse pulse
 
     cdef int reserve(self, idx size) except -1
     cdef int extend(

@@ -22,7 +22,8 @@ cdef class Cholesky:
     z is the first row of `scratch`. `ridge_lambda` is the lambda in H's diagonal.
     """
 
-    def __init__(self):
+    def __init__(self, Pulse pulse):
+        self.pulse = pulse
         self.members = np.empty(0, np.intp)
         self.factor = self.scratch = np.empty((1, 0))
 
@@ -55,6 +56,7 @@ cdef class Cholesky:
             done += batch
             if done == count:
                 return 0
+            self.pulse.spend(batch * (self.size + quadratic.cross_cost(entrants[0])) * self.size)
 
     cdef void append(
         self, Quadratic quadratic, const Point *point, const double *rhs, idx count, idx n_forced,

@@ -22,4 +22,4 @@ cdef class Newton:
     cdef double step(
         self, Quadratic quadratic, Point *point, const double *forecast
     ) except -1 nogil
-    cdef double descend(self, Point *point) noexcept nogil
+    cdef double descend(self, Point *point) except -1 nogil

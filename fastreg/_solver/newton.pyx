@@ -6,6 +6,7 @@ from libc.string cimport memset
 
 from fastreg._solver.gap cimport pull_floor
 from fastreg._solver.penalty cimport Term, clip, is_free, pull
+from fastreg._solver.pulse cimport Pulse
 
 import numpy as np
 
@@ -26,8 +27,8 @@ cdef int strongest_first(const void *a, const void *b) noexcept nogil:
 cdef class Newton:
     """Each member of the factor moves within [floor, ceiling], where its penalty is smooth."""
 
-    def __init__(self):
-        self.cholesky = Cholesky()
+    def __init__(self, Pulse pulse):
+        self.cholesky = Cholesky(pulse)
         self.intake = 4 * LEAST_INTAKE
 
     cdef int resize(self, idx size) except -1:
@@ -120,7 +121,7 @@ cdef class Newton:
             self.intake = max(LEAST_INTAKE, (self.intake + offered) // 3)
         return work
 
-    cdef double descend(self, Point *point) noexcept nogil:
+    cdef double descend(self, Point *point) except -1 nogil:
         """Steps towards the members' optimum, dropping each that reaches its interval's end."""
         cdef double *direction = &self.direction[0]
         cdef double remaining = 1, step, room, end, work = 0
@@ -149,3 +150,4 @@ cdef class Newton:
                 return work
             remaining *= 1 - step
             work += <double>self.cholesky.size * self.cholesky.size
+            self.cholesky.pulse.spend(<double>self.cholesky.size * self.cholesky.size)

@@ -29,6 +29,8 @@ class SharedPass:
 def walk_together(walks: list[Walk], team: Team) -> None:
     """Takes planned walks to their ends."""
     first = walks[0].sample
+    total = sum(len(walk.lambdas) for walk in walks)
+    team.progress.measure = lambda: (sum(walk.n_solved for walk in walks), total)
     while active := [walk for walk in walks if not walk.finished]:
         blocks = zip(active, team.map(Walk.advance, active), strict=True)
         if waiting := {walk: V for walk, V in blocks if V is not None}:

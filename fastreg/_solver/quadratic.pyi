@@ -1,3 +1,4 @@
+from fastreg._solver.columns import Columns
 from fastreg._types import Floats
 
 class Quadratic:
@@ -6,5 +7,5 @@ class Quadratic:
 class GramQuadratic(Quadratic):
     def __init__(self, gram: Floats, zy: Floats, yy: float) -> None: ...
 
-class DenseQuadratic(Quadratic):
-    def __init__(self, columns: Floats, y: Floats) -> None: ...
+class ResidualQuadratic(Quadratic):
+    def __init__(self, columns: Columns, means: Floats, y: Floats) -> None: ...

@@ -4,6 +4,9 @@ from libc.math cimport sqrt
 from libc.string cimport memcpy
 
 from fastreg._simd.kernels cimport aligned_rows, row_stride, simd
+from fastreg._solver.columns cimport Columns
+
+import numpy as np
 
 
 cdef class Quadratic:
@@ -80,40 +83,50 @@ cdef class GramQuadratic(Quadratic):
         return 4
 
 
-cdef class DenseQuadratic(Quadratic):
-    """Held as the rows of Z', for working sets far wider than n. The state is the residual."""
+cdef class ResidualQuadratic(Quadratic):
+    """Held as columns A with Z = A - outer(u, means), for sparse or very wide working sets.
 
-    cdef const double[:, :] columns
-    cdef const double[::1] y
+    u is the unit vector along which columns are centred. The state is r = y - A b, then u'r, so a
+    step costs only the column's stored entries.
+    """
+
+    cdef Columns columns
+    cdef const double[::1] y, means
+    cdef double[::1] scratch
     cdef idx n
 
-    def __init__(self, const double[:, :] columns, const double[::1] y):
-        self.columns, self.y, self.size, self.n = columns, y, columns.shape[0], y.shape[0]
+    def __init__(self, Columns columns, const double[::1] means, const double[::1] y):
+        self.columns, self.means, self.y = columns, means, y
+        self.size, self.n = columns.size, columns.n
         self.y_norm = sqrt(simd.dot(&y[0], &y[0], self.n))
-        self.state = aligned_rows(1, self.n)[0]
+        self.state, self.scratch = aligned_rows(1, self.n + 1)[0], np.zeros(self.n)
 
     cdef void reset(self, const double *coefs) noexcept nogil:
         memcpy(&self.state[0], &self.y[0], self.n * sizeof(double))
-        simd.subtract_rows(
-            &self.columns[0, 0], row_stride(self.columns), coefs, self.size, &self.state[0], self.n
-        )
+        self.columns.subtract_all(coefs, &self.state[0])
+        self.state[self.n] = -simd.dot(coefs, &self.means[0], self.size)
 
     cdef void move(self, idx j, double step) noexcept nogil:
-        simd.axpy(-step, &self.columns[j, 0], &self.state[0], self.n)
+        self.columns.add(j, -step, &self.state[0])
+        self.state[self.n] -= step * self.means[j]
 
     cdef double correlation(self, idx j) noexcept nogil:
-        return simd.dot(&self.columns[j, 0], &self.state[0], self.n)
+        return self.columns.dot(j, &self.state[0]) - self.means[j] * self.state[self.n]
 
     cdef double loss(self, const double *coefs) noexcept nogil:
-        return 0.5 * simd.dot(&self.state[0], &self.state[0], self.n)
+        cdef double squares = simd.dot(&self.state[0], &self.state[0], self.n)
+        return 0.5 * max(squares - self.state[self.n] * self.state[self.n], 0)
 
     cdef void cross(self, idx j, const idx *others, idx count, double *out) noexcept nogil:
+        cdef double *column = &self.scratch[0]
         cdef idx i
+        self.columns.add(j, 1, column)
         for i in range(count):
-            out[i] = simd.dot(&self.columns[others[i], 0], &self.columns[j, 0], self.n)
+            out[i] = self.columns.dot(others[i], column) - self.means[j] * self.means[others[i]]
+        self.columns.clear(j, column)
 
     cdef double update_cost(self, idx j) noexcept nogil:
-        return 1.5 * self.n + 100
+        return 2 * self.columns.cost(j)
 
     cdef double cross_cost(self, idx j) noexcept nogil:
-        return self.n + 20
+        return self.columns.cost(j)

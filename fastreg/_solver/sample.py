@@ -26,10 +26,10 @@ class Sample:
 
 def wants_gram(problem: Problem) -> bool:
     """Whether to form all of X'X at once, as far as can be told before reading X."""
-    (n, p), options = problem.design.shape, problem.options
+    p, options = problem.design.shape[1], problem.options
     if p <= FEW_COLUMNS:
         return True
-    if n < p or (options.max_features or p) < p / 8:
+    if not problem.design.affords_gram or (options.max_features or p) < p / 8:
         return False
     if options.lambdas is None:
         return (options.lambda_min_ratio or 0) < DEEP_PATH or p <= 4 * FEW_COLUMNS

@@ -12,6 +12,7 @@ ITERATIONS: int
 
 class Subproblem:
     n_solved: int
+    work: float
     def __init__(self, method: str, max_iter: int, checkpoint: Callable[[], None]) -> None: ...
     def solve(
         self,

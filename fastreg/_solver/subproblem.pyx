@@ -1,6 +1,5 @@
 """Solves a run of lambdas on the working set, by sweeps or Newton steps as counted work advises."""
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
@@ -8,6 +7,7 @@ from fastreg._simd.kernels cimport idx
 from fastreg._solver.gap cimport Point, measure
 from fastreg._solver.newton cimport Newton
 from fastreg._solver.penalty cimport Term, keep_side
+from fastreg._solver.pulse cimport Pulse
 from fastreg._solver.quadratic cimport Quadratic
 from fastreg._solver.sweep cimport Sweeper
 
@@ -19,8 +19,6 @@ cdef enum:
     FACTOR_LIFE = 8
     # Newton rounds at one lambda after which sweeps join in.
     PATIENCE = 40
-
-cdef double WORK_BETWEEN_CHECKPOINTS = 1e8
 
 # The columns of the report that `Subproblem.solve` returns.
 GAP, LOSS, OBJECTIVE, NOISE, N_NONZERO, ITERATIONS = range(6)
@@ -36,16 +34,18 @@ cdef class Subproblem:
     cdef Newton newton
     cdef Sweeper sweeper
     cdef Point point
-    cdef object checkpoint
+    cdef Pulse pulse
     cdef bint may_factor, has_ridge
     cdef idx max_iter, iterations
-    cdef readonly idx n_solved
-    cdef double expected_sweeps, unchecked_work, column_cost, cross_cost
+    cdef readonly idx n_solved  # so far in the current call
+    cdef double expected_sweeps, column_cost, cross_cost
+    cdef readonly double work  # of the last call
 
     def __init__(self, str method, idx max_iter, checkpoint):
-        self.newton = Newton()
+        self.pulse = Pulse(checkpoint)
+        self.newton = Newton(self.pulse)
         self.may_factor = method == "auto"
-        self.max_iter, self.checkpoint = max_iter, checkpoint
+        self.max_iter = max_iter
         self.expected_sweeps = 16
 
     def solve(
@@ -74,7 +74,7 @@ cdef class Subproblem:
         point.correlations = &vectors[0, 0]
 
         with nogil:
-            self.has_ridge, self.n_solved = False, 0
+            self.has_ridge, self.n_solved, self.work = False, 0, 0
             for j in range(size):
                 self.has_ridge |= point.terms[j].l2 > 0
             point.coefs, point.lam = &solutions[0, 0], lambdas[2]
@@ -107,7 +107,8 @@ cdef class Subproblem:
                 self.n_solved += 1
                 if largest_supports is not None and point.n_nonzero > largest_supports[at - 2]:
                     break
-        return result[:self.n_solved]
+        at, self.n_solved = self.n_solved, 0
+        return result[:at]
 
     def forget(self, const idx[::1] slots):
         """Drops from the factor the slots that other columns are about to take."""
@@ -127,13 +128,8 @@ cdef class Subproblem:
 
     cdef int spend(self, double work) except -1 nogil:
         self.iterations += 1
-        self.unchecked_work += work + 1000
-        if self.unchecked_work > WORK_BETWEEN_CHECKPOINTS:
-            self.unchecked_work = 0
-            with gil:
-                PyErr_CheckSignals()
-                self.checkpoint()
-        return 0
+        self.work += work
+        return self.pulse.spend(work)
 
     cdef int solve_point(
         self, double tolerance, const double *forecast, const double *start
@@ -173,16 +169,15 @@ cdef class Subproblem:
 
     cdef void count_costs(self) noexcept nogil:
         """What it costs to update each column of the support once, and to cross one with all."""
-        cdef double share = self.point.n_nonzero + self.point.n_waiting + 1
-        cdef idx j, count = 0, step = 1 + self.point.size // 8
-        self.column_cost = self.cross_cost = 0
-        j = 0
-        while j < self.point.size:
-            self.column_cost += self.quadratic.update_cost(j)
-            self.cross_cost += self.quadratic.cross_cost(j)
-            j, count = j + step, count + 1
-        self.column_cost *= share / count
-        self.cross_cost *= share / count
+        cdef Point *point = &self.point
+        cdef double growth = (1.0 + point.n_nonzero + point.n_waiting) / (1 + point.n_nonzero)
+        cdef double updates = self.quadratic.update_cost(0), crosses = self.quadratic.cross_cost(0)
+        cdef idx j
+        for j in range(1, point.size):
+            if point.coefs[j] != 0:
+                updates += self.quadratic.update_cost(j)
+                crosses += self.quadratic.cross_cost(j)
+        self.column_cost, self.cross_cost = growth * updates, growth * crosses
 
     cdef double newton_cost(self, double life) noexcept nogil:
         """The work of finishing this lambda by Newton, with the factor's spread over `life`."""

@@ -52,6 +52,10 @@ class Walk:
     def _new_subproblem(self) -> Subproblem:
         return Subproblem(self.options.solver, self.options.max_iter, self.team.checkpoint)
 
+    @property
+    def n_solved(self) -> int:
+        return self.position + self.subproblem.n_solved
+
     def start(self) -> float:
         """Fits the unpenalized columns. Returns the lambda at which the first other one enters."""
         moments, unpenalized = self.sample.moments, self.penalty.unpenalized
@@ -200,8 +204,7 @@ class Walk:
             return
         vacant = np.empty(0, np.intp) if vacant is None else vacant[: len(newcomers)]
         size = len(working_set.columns) + len(newcomers) - len(vacant)
-        n, p = self.sample.problem.design.shape
-        if n >= p and size > p / 4:
+        if self.sample.problem.design.affords_gram and size > len(self.outside) / 4:
             return self._switch_to_gram()
         if len(vacant):
             self.subproblem.forget(vacant)

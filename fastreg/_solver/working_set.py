@@ -4,14 +4,13 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from fastreg._simd.kernels import aligned_rows
-from fastreg._solver.quadratic import DenseQuadratic, GramQuadratic, Quadratic
+from fastreg._checks import memory_for
+from fastreg._solver.columns import as_columns
+from fastreg._solver.quadratic import GramQuadratic, Quadratic, ResidualQuadratic
 from fastreg._solver.sample import Sample
-from fastreg._threads import Team, split
+from fastreg._solver.store import Store
+from fastreg._threads import Team
 from fastreg._types import Floats, Indices
-
-# A Gram matrix is kept while it is at most this many times the size of the columns themselves.
-WIDEST_GRAM = 4
 
 
 class WorkingSet(ABC):
@@ -36,69 +35,40 @@ class WholeGram(WorkingSet):
 
 
 class GatheredSet(WorkingSet):
-    """Some columns, copied out of X in standardized form, with their Gram matrix."""
+    """Some columns, copied out of X in standardized form."""
 
     def __init__(self, sample: Sample, team: Team) -> None:
-        self.sample, self.team = sample, team
+        self.sample, self.design = sample, sample.problem.design
         self.columns = np.empty(0, np.intp)
         self.root_weights = np.sqrt(sample.weights)
-        self.target = (sample.Y - sample.moments.y_center[:, None]) * self.root_weights
-        if sample.problem.options.intercept:
-            self.target -= np.outer(self.target @ self.root_weights, self.root_weights)
-        self._rows = np.empty((0, len(sample.weights)))
-        self._gram: Floats | None = np.empty((0, 0))
+        self.store = Store(sample, self.root_weights, team, with_gram=True)
+        self.target = self._centred(
+            (sample.Y - sample.moments.y_center[:, None]) * self.root_weights
+        )
 
-    @property
-    def Z(self) -> Floats:
-        return self._rows[: len(self.columns)]
+    def _centred(self, vectors: Floats) -> Floats:
+        if self.sample.problem.options.intercept:
+            vectors -= (vectors @ self.root_weights)[:, None] * self.root_weights
+        return vectors
 
     def admit(self, newcomers: Indices, vacant: Indices) -> None:
         """Puts the newcomers in the `vacant` slots, and in new slots when those run out."""
-        vacant, old = vacant[: len(newcomers)], len(self.columns)
+        old = len(self.columns)
         self.columns = np.concatenate([self.columns, newcomers[len(vacant) :]])
         self.columns[vacant] = newcomers[: len(vacant)]
-        slots = np.concatenate([vacant, np.arange(old, len(self.columns))])
-        self._reserve(old)
-        design, moments = self.sample.problem.design, self.sample.moments
-        fresh = design.gather(newcomers, moments, self.root_weights, self.team)
-        self._rows[slots] = fresh
-        if self._gram is not None:
-            self._cross(fresh, slots, self._gram)
-
-    def _reserve(self, old: int) -> None:
-        size, n = len(self.columns), len(self.root_weights)
-        if size > max(WIDEST_GRAM * n, 256):
-            self._gram = None
-        if size <= len(self._rows):
-            return
-        capacity = min(2 * size, self.sample.problem.design.shape[1])
-        rows, self._rows = self._rows, aligned_rows(capacity, n)
-        self._rows[:old] = rows[:old]
-        if self._gram is not None:
-            gram, self._gram = self._gram, aligned_rows(capacity, capacity)
-            self._gram[:old, :old] = gram[:old, :old]
-
-    def _cross(self, fresh: Floats, slots: Indices, gram: Floats) -> None:
-        Z = self.Z
-
-        def fill(band: slice) -> None:
-            products = Z[band] @ fresh.T
-            gram[band, slots] = products
-            gram[slots, band] = products.T
-
-        work = Z.size * len(fresh)
-        self.team.map(fill, split(len(Z), self.team.threads_for(work) + int(work / 2e9)), work)
+        with memory_for(f"a working set of {len(self.columns)} columns"):
+            self.store.refill(
+                self.columns, np.concatenate([vacant, np.arange(old, len(self.columns))])
+            )
 
     def quadratic(self) -> Quadratic:
-        if self._gram is None:
-            return DenseQuadratic(self.Z, self.target[0])
-        size, moments = len(self.columns), self.sample.moments
-        correlations = moments.correlations[0, self.columns]
-        return GramQuadratic(self._gram[:size, :size], correlations, moments.y_squares[0])
+        moments, columns = self.sample.moments, self.columns
+        if (gram := self.store.gram) is not None:
+            return GramQuadratic(gram, moments.correlations[0, columns], moments.y_squares[0])
+        uncentred = moments.center[columns] - self.design.origin(moments)[columns]
+        means = uncentred * moments.inverse_spread[columns]
+        return ResidualQuadratic(as_columns(self.store.Z), means, self.target[0])
 
     def residuals(self, solutions: Floats) -> Floats:
         """The vectors whose products with X are the correlations at each solution."""
-        residuals = self.target - solutions @ self.Z
-        if self.sample.problem.options.intercept:
-            residuals -= np.outer(residuals @ self.root_weights, self.root_weights)
-        return residuals * self.root_weights
+        return self._centred(self.target - self.store.combine(solutions)) * self.root_weights

@@ -1,12 +1,16 @@
 """What a Path and a Model share: coefficients stored for the columns in use, and prediction."""
 
 from dataclasses import dataclass
-from typing import Any
+from math import prod
+from os import PathLike
+from typing import IO, Any
 
 import numpy as np
 
-from fastreg._design.read import Names, read_design, refuse_columns
+from fastreg._checks import memory_for, per_row
+from fastreg._design.read import Names, read_for_prediction, refuse_columns
 from fastreg._types import Floats, Indices
+from fastreg.results import archive
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -17,23 +21,27 @@ class Linear:
     feature_names: Names | None
     l1_ratio: float
 
+    def save(self, file: str | PathLike | IO[bytes]) -> None:
+        """Writes one `.npz` file for `fastreg.load`. A failed write leaves the old file whole."""
+        archive.write(self, file)
+
     def _dense(self) -> Floats:
-        coefs = np.zeros((*self.values.shape[:-1], self.n_features))
+        with memory_for("all coefficients as a dense array; sparse_coefs needs less"):
+            coefs = np.zeros((*self.values.shape[:-1], self.n_features))
         coefs[..., self.columns] = self.values
         return coefs
 
-    def _linear_predictor(self, X: Any, intercepts: Floats | float) -> Floats:
-        design, names = read_design(X)
-        n, p = design.shape
-        if p != self.n_features:
-            raise ValueError(f"X has {p} columns, but the fit had {self.n_features}")
-        shape = self.values.shape[:-1]
+    def _linear_predictor(self, X: Any, intercepts: Floats | float, offset: Any) -> Floats:
+        design, names, columns = read_for_prediction(
+            X, self.feature_names, self.n_features, self.columns
+        )
+        n, shape = design.shape[0], self.values.shape[:-1]
         with np.errstate(all="ignore"):
-            product = design.multiply(
-                self.columns, self.values.reshape(np.prod(shape, dtype=int), -1)
-            )
+            product = design.multiply(columns, self.values.reshape(prod(shape), len(columns)))
         if not np.isfinite(product).all():
-            refuse_columns(design, names, self.columns)
+            refuse_columns(design, names, columns)
         product = product.reshape(n, *shape)
         product += intercepts
+        if offset is not None:
+            product += per_row("offset", offset, n).reshape(n, *[1] * len(shape))
         return product

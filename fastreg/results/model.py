@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from fastreg._types import Floats
+from fastreg.results import display
 from fastreg.results.linear import Linear
 
 
@@ -25,11 +26,16 @@ class Model(Linear):
         """One coefficient for each column."""
         return self._dense()
 
-    def predict(self, X: Any) -> Floats:
-        """The prediction for each row of X."""
-        return self._linear_predictor(X, self.intercept)
+    def predict(self, X: Any, *, offset: Any = None) -> Floats:
+        """The prediction for each row of X. Named columns are matched by name."""
+        return self._linear_predictor(X, self.intercept, offset)
+
+    def to_frame(self) -> Any:
+        """A pandas table of the intercept and the non-zero coefficients."""
+        return display.model_frame(self)
 
     def __repr__(self) -> str:
-        names = self.columns if self.feature_names is None else self.feature_names[self.columns]
-        rows = [("(intercept)", self.intercept), *zip(names, self.values, strict=True)]
-        return "\n".join(f"{name!s:<16}{value:>12.5g}" for name, value in rows)
+        return display.model_text(self)
+
+    def _repr_html_(self) -> str:
+        return display.model_html(self)

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from fastreg._checks import number
 from fastreg._types import Flags, Floats, Indices
+from fastreg.results import display
 from fastreg.results.linear import Linear
 from fastreg.results.model import Model
 
@@ -83,6 +84,16 @@ class Path(Linear):
             f"it exactly, call fastreg.{call.format(lam)}, warm_start=path) with the same options"
         )
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, *, offset: Any = None) -> Floats:
         """The predictions of every model, of shape (rows, lambdas)."""
-        return self._linear_predictor(X, self.intercepts)
+        return self._linear_predictor(X, self.intercepts, offset)
+
+    def to_frame(self) -> Any:
+        """A pandas table with a row for each lambda."""
+        return display.path_frame(self)
+
+    def __repr__(self) -> str:
+        return display.path_text(self)
+
+    def _repr_html_(self) -> str:
+        return display.path_html(self)

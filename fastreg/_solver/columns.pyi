@@ -1,0 +1,7 @@
+from typing import Any
+
+class Columns:
+    size: int
+    n: int
+
+def as_columns(Z: Any) -> Columns: ...

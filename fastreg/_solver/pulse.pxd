@@ -1,0 +1,15 @@
+from cpython.exc cimport PyErr_CheckSignals
+
+
+cdef class Pulse:
+    cdef object checkpoint
+    cdef double unchecked_work
+
+    cdef inline int spend(self, double work) except -1 nogil:
+        self.unchecked_work += work + 1000
+        if self.unchecked_work > 5e7:
+            self.unchecked_work = 0
+            with gil:
+                PyErr_CheckSignals()
+                self.checkpoint()
+        return 0

@@ -1,0 +1,63 @@
+"""Memory for the working set's columns and their Gram matrix, which grow as columns join."""
+
+from typing import Any
+
+import numpy as np
+
+from fastreg._simd.kernels import aligned_rows
+from fastreg._solver.sample import Sample
+from fastreg._threads import Team, split
+from fastreg._types import Floats, Indices
+
+# A Gram matrix is kept while it is at most this many times the size of the columns themselves.
+WIDEST_GRAM = 4
+
+
+class Store:
+    """`Z` has a standardized column in each row. `gram` is Z Z', or None if that does not pay."""
+
+    def __init__(self, sample: Sample, row_scale: Floats, team: Team, with_gram: bool) -> None:
+        self.design, self.moments = sample.problem.design, sample.moments
+        self.row_scale, self.team = row_scale, team
+        self.Z: Any = np.empty((0, len(row_scale)))
+        self._rows, self._gram = self.Z, np.empty((0, 0))
+        self.gram: Floats | None = self._gram if with_gram and not self.design.is_sparse else None
+
+    def refill(self, columns: Indices, changed: Indices) -> None:
+        """Makes Z hold `columns`, which differ from the last ones in the `changed` slots only."""
+        if self.design.is_sparse:
+            self.Z = self.design.gather(columns, self.moments, self.row_scale, self.team)
+            return
+        self._reserve(len(columns))
+        fresh = self.design.gather(columns[changed], self.moments, self.row_scale, self.team)
+        self.Z = self._rows[: len(columns)]
+        self.Z[changed] = fresh
+        if self.gram is not None:
+            self.gram = self._gram[: len(columns), : len(columns)]
+            self._cross(fresh, changed)
+
+    def _reserve(self, size: int) -> None:
+        (old, n), p = self.Z.shape, self.design.shape[1]
+        if size > max(WIDEST_GRAM * n, 256):
+            self.gram, self._gram = None, np.empty((0, 0))
+        if size <= len(self._rows):
+            return
+        capacity = max(size, min(2 * size, p))
+        self._rows = aligned_rows(capacity, n)
+        self._rows[:old] = self.Z
+        if self.gram is not None:
+            self._gram = aligned_rows(capacity, capacity)
+            self._gram[:old, :old] = self.gram
+
+    def _cross(self, fresh: Floats, slots: Indices) -> None:
+        def fill(band: slice) -> None:
+            products = self.Z[band] @ fresh.T
+            self._gram[band, slots] = products
+            self._gram[slots, band] = products.T
+
+        work = self.Z.size * len(fresh)
+        self.team.map(fill, split(len(self.Z), self.team.threads_for(work) + int(work / 2e9)), work)
+
+    def combine(self, coefs: Floats) -> Floats:
+        """coefs @ Z"""
+        return coefs @ self.Z

@@ -1,0 +1,5 @@
+"""Results as `.npz` files."""
+
+
+def write(result, file):
+    raise NotImplementedError
