@@ -1,6 +1,7 @@
 """From whatever the caller passed as X to a Design."""
 
-from typing import Any
+from bisect import bisect_left
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,10 @@ from fastreg._checks import real_array
 from fastreg._design.base import Design
 from fastreg._design.dense import DenseDesign
 from fastreg._design.sparse import SparseDesign
-from fastreg._types import Indices
+from fastreg._types import Flags, Indices
+
+if TYPE_CHECKING:
+    from fastreg._design.tables import Table
 
 Names = NDArray[np.str_]
 
@@ -22,20 +26,47 @@ def read_design(X: Any, argument: str = "X") -> tuple[Design, Names | None]:
         if X.dtype.kind not in "biuf":
             raise TypeError(f"{argument} must hold real numbers, not {X.dtype}")
         return SparseDesign(X, argument), None
-    names = np.array(X.columns, str) if hasattr(X, "columns") else None
+    if table := _table(X, argument):
+        names = table.names()
+        return DenseDesign(table.to_array()), None if names is None else np.array(names, str)
     array = real_array(argument, X)
     check_shape(argument, array.shape)
-    return DenseDesign(array), names
+    return DenseDesign(array), None
 
 
 def read_for_prediction(
     X: Any, fitted_names: Names | None, n_features: int, used: Indices
 ) -> tuple[Design, Names | None, Indices]:
-    """New rows as a Design, with its names and the positions in it of the fit's `used` columns."""
+    """New rows as a Design, with its names and the positions in it of the fit's `used` columns.
+
+    Columns are matched by name if both X and the fit have names, and otherwise by position.
+    """
+    if fitted_names is not None and (table := _table(X, "X")) and (given := table.names()):
+        if given != (wanted := fitted_names.tolist()):
+            table.keep(_positions(wanted, given))
+        return DenseDesign(table.to_array()), fitted_names, used
     design, names = read_design(X)
     if design.shape[1] != n_features:
         raise ValueError(f"X has {design.shape[1]} columns, but the fit had {n_features}")
     return design, names, used
+
+
+def _table(X: Any, argument: str) -> "Table | None":
+    if isinstance(X, np.ndarray | list | tuple) or sparse.issparse(X):
+        return None
+    from fastreg._design.tables import as_table  # narwhals is slow to import
+
+    if table := as_table(X, argument):
+        check_shape(argument, X.shape)
+    return table
+
+
+def _positions(wanted: list[str], given: list[str]) -> list[int]:
+    positions = {name: j for j, name in enumerate(given)}
+    if missing := [name for name in wanted if name not in positions]:
+        others = f", and {len(missing) - 1} more of its columns" * (len(missing) > 1)
+        raise ValueError(f"X lacks the fit's column {missing[0]!r}{others}")
+    return [positions[name] for name in wanted]
 
 
 def check_shape(argument: str, shape: tuple[int, ...]) -> None:
@@ -47,20 +78,32 @@ def check_shape(argument: str, shape: tuple[int, ...]) -> None:
 
 
 def refuse_columns(design: Design, names: Names | None, columns: Indices) -> None:
-    """Raises for the first NaN or inf in `columns`, or else for the magnitude of the first."""
+    """Raises for the first NaN or inf in the sorted `columns`, or else for the first one's size."""
+    if not len(columns):
+        return
 
     def label(j: int) -> str:
         return f"column {j}" if names is None else f"column {str(names[j])!r}"
 
-    for j in columns:
-        values = design.column(j)
-        if not np.isfinite(values).all():
-            row = np.isfinite(values).argmin()
-            found = "NaN (a missing value)" if np.isnan(values[row]) else values[row]
-            raise ValueError(f"X must be finite, but holds {found} at row {row}, {label(j)}")
-    if len(columns):
-        largest = np.abs(design.column(columns[0])).max()
-        raise ValueError(
-            f"X's {label(columns[0])} has values of size {largest:.0e}, whose squares do not fit "
-            "in a double. Rescale it to between 1e-150 and 1e150"
-        )
+    bad_rows = np.flatnonzero(_not_finite(design, columns))
+    if len(bad_rows):
+
+        def is_bad_up_to(last: int) -> bool:
+            return _not_finite(design, columns[: last + 1], bad_rows[:1])[0]
+
+        j = columns[bisect_left(range(len(columns)), True, key=is_bad_up_to)]
+        value = design.column(j)[bad_rows[0]]
+        found = "NaN (a missing value)" if np.isnan(value) else value
+        raise ValueError(f"X must be finite, but holds {found} at row {bad_rows[0]}, {label(j)}")
+    largest = np.abs(design.column(columns[0])).max()
+    raise ValueError(
+        f"X's {label(columns[0])} has values of size {largest:.0e}, whose squares do not fit "
+        "in a double. Rescale it to between 1e-150 and 1e150"
+    )
+
+
+def _not_finite(design: Design, columns: Indices, rows: Indices | None = None) -> Flags:
+    """Which rows hold NaN or inf in `columns`. Half the mean of finite values cannot overflow."""
+    shares = np.full((1, len(columns)), 0.5 / len(columns))
+    with np.errstate(all="ignore"):
+        return ~np.isfinite(design.multiply(columns, shares, rows)[:, 0])
