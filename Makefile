@@ -6,13 +6,28 @@ INSTALLED := $(VENV)/.installed
 # An editable install rebuilds on import, and looks for ninja and Cython on PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint bench
+.PHONY: demo test sanitize lint bench
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/diabetes.py
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest $(ARGS)
+	$(TEST_ENV) $(BIN)/python -m pytest $(ARGS)
+
+# The tests on a build of their own, with bounds checks and GCC's address and undefined-behaviour
+# sanitizers. Python is not built with them, so their runtime is preloaded, and C++'s with it for
+# SciPy's exceptions. A report ends the process, so pytest must not capture stderr's descriptor.
+SANITIZED := build/sanitize
+SANITIZER_BUILD := -Cbuild-dir=$(SANITIZED)/objects $(addprefix -Csetup-args=, \
+	-Dboundscheck=true -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1 -Ddebug=true)
+SANITIZER_ENV = PYTHONMALLOC=malloc \
+	LD_PRELOAD="$(foreach name,libasan.so libstdc++.so.6,$(shell $(CC) -print-file-name=$(name)))" \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
+
+sanitize:
+	$(MAKE) test VENV=$(SANITIZED)/venv BUILD_OPTIONS='$(SANITIZER_BUILD)' \
+		TEST_ENV='$(SANITIZER_ENV)' ARGS='--capture=sys $(ARGS)'
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -29,5 +44,5 @@ $(BIN)/python:
 # No build isolation, because those rebuilds need the build tools to stay where they were.
 $(INSTALLED): pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet "meson-python>=0.18" ninja "Cython>=3.1" "scipy>=1.13"
-	$(BIN)/python -m pip install --quiet --no-build-isolation -e ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-build-isolation $(BUILD_OPTIONS) -e ".[dev]"
 	touch $@
