@@ -3,6 +3,7 @@
 from fastreg import reference
 from fastreg._lasso import enet, enet_path, lasso, lasso_path
 from fastreg._warnings import ConvergenceWarning
+from fastreg.results.loading import load
 from fastreg.results.model import Model
 from fastreg.results.path import Path
 
@@ -14,5 +15,6 @@ __all__ = [
     "enet_path",
     "lasso",
     "lasso_path",
+    "load",
     "reference",
 ]

@@ -32,5 +32,6 @@ class Progress:
         self._due = monotonic() + REFRESH
 
     def close(self) -> None:
+        del self.measure  # it refers to the fit, and so to X, in a cycle
         if self._bar is not None:
             self._bar.close()
