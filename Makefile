@@ -6,7 +6,7 @@ INSTALLED := $(VENV)/.installed
 # An editable install rebuilds on import, and looks for ninja and Cython on PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test sanitize lint bench
+.PHONY: demo test sanitize lint bench bench-jobs bench-kernels
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/diabetes.py
@@ -37,6 +37,12 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m bench.race $(ARGS)
+
+bench-jobs: $(INSTALLED)
+	$(BIN)/python -m bench.jobs $(ARGS)
+
+bench-kernels: $(INSTALLED)
+	$(BIN)/python -m pytest bench/test_kernels.py --benchmark-columns=min,median,rounds $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -11,7 +11,6 @@ from bench.calibration import Setting
 from bench.workloads import SUITES
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-START, END = "<!-- race:start -->", "<!-- race:end -->"
 
 
 @dataclass
@@ -61,12 +60,16 @@ def cells(result: Result) -> dict[str, str]:
     }
 
 
-def markdown(results: list[Result], notes: list[str]) -> str:
-    """Return the table, padded to read well in a terminal too, and the lines that go under it."""
-    rows = [cells(result) for result in results]
+def table(rows: list[dict[str, str]], notes: list[str]) -> str:
+    """Return a Markdown table, padded to read well in a terminal too, with notes under it."""
     widths = {key: max(len(key), *(len(row[key]) for row in rows)) for key in rows[0]}
-    rows[:0] = [{key: key for key in widths}, {key: "-" * widths[key] for key in widths}]
-    table = [f"| {' | '.join(row[key].ljust(widths[key]) for key in row)} |" for row in rows]
+    rows = [{key: key for key in widths}, {key: "-" * widths[key] for key in widths}, *rows]
+    lines = [f"| {' | '.join(row[key].ljust(widths[key]) for key in row)} |" for row in rows]
+    return "\n".join([*lines, "", *(f"- {note}" for note in notes)])
+
+
+def markdown(results: list[Result], notes: list[str]) -> str:
+    """Return the race's table, and the lines that go under it."""
     speedups = {result.name: result.speedup for result in results}
     means = [
         f"Geometric mean of the {suite.replace('_', ' ')}: "
@@ -80,7 +83,7 @@ def markdown(results: list[Result], notes: list[str]) -> str:
         for result in results
         if result.dsyrk_seconds
     ]
-    return "\n".join([*table, "", *(f"- {line}" for line in [*means, *floors, *notes])])
+    return table([cells(result) for result in results], [*means, *floors, *notes])
 
 
 def machine() -> str:
@@ -112,13 +115,18 @@ def draw_chart(results: list[Result], file: Path) -> None:
     figure.savefig(file, dpi=130)
 
 
+def write_section(name: str, body: str) -> None:
+    """Replace what lies between the page's markers of that name, or add them at its end."""
+    start, end = f"<!-- {name}:start -->", f"<!-- {name}:end -->"
+    before, _, rest = PAGE.read_text().partition(start)
+    after = rest.partition(end)[2] or "\n"
+    PAGE.write_text(f"{before}{start}\n{body}\n{end}{after}")
+
+
 def write_docs(results: list[Result], notes: list[str]) -> None:
-    """Replace what lies between the page's markers, and the chart beside it."""
-    PAGE.parent.mkdir(exist_ok=True)
-    before, _, rest = (PAGE.read_text() if PAGE.exists() else "").partition(START)
-    after = rest.partition(END)[2] or "\n"
+    """Replace the race's section of the page, and the chart beside it."""
     body = markdown(results, [*notes, machine()])
     if any(result.speedup for result in results):
         draw_chart(results, PAGE.with_suffix(".png"))
         body = f"![Speed-up on each workload]({PAGE.stem}.png)\n\n{body}"
-    PAGE.write_text(f"{before}{START}\n{body}\n{END}{after}")
+    write_section("race", body)

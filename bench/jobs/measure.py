@@ -1,0 +1,70 @@
+"""Time a job's two sides in turns, so that a change in the machine's load falls on both."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bench.jobs.job import Job, SelfTimed
+from bench.worker import resident_bytes
+
+ROUNDS = 6
+TURN = 0.25  # seconds of repeats: long enough for the other side's threads to stop spinning
+BUDGET = 6.0  # seconds after which a side sits out the remaining rounds
+
+
+class Measurement(NamedTuple):
+    """The best time of each side, fastreg's peak extra memory, and the contest's error."""
+
+    seconds: float
+    rival_seconds: float
+    extra_mb: float
+    error: float
+
+
+@dataclass
+class Side:
+    """A call, with its best time so far and its latest answer."""
+
+    call: Callable[[], Any]
+    best: float = np.inf
+    spent: float = 0
+    answer: Any = None
+
+    def take_turn(self) -> None:
+        """Repeat the call for a turn, unless the budget is spent."""
+        end = min(self.spent + TURN, BUDGET)
+        while self.spent < end:
+            start = time.perf_counter()
+            result = self.call()
+            elapsed = time.perf_counter() - start
+            seconds, self.answer = result if isinstance(result, SelfTimed) else (elapsed, result)
+            self.best, self.spent = min(self.best, seconds), self.spent + elapsed
+
+
+def peak_extra_mb(call: Callable[[], Any]) -> float:
+    """Return how far a call raises resident memory, or NaN where the system does not tell."""
+    try:
+        Path("/proc/self/clear_refs").write_text("5")  # forgets the peak of making the data
+    except OSError:
+        return np.nan
+    before = resident_bytes("VmRSS")
+    call()
+    return (resident_bytes("VmHWM") - before) / 1e6
+
+
+def measure(job: Job, shape: tuple[int, int]) -> Measurement:
+    """Run a job. Memory comes first, before a freed block is there to be used again unseen."""
+    contest = job.prepare(*shape)
+    extra_mb = peak_extra_mb(contest.ours) if job.extra_mb else np.nan
+    ours, rival = Side(contest.ours), Side(contest.rival)
+    for count in range(ROUNDS):
+        ours.take_turn()
+        # A rival to be beaten gets its better of all BLAS threads and one.
+        with threadpool_limits(1 if job.speedup and count % 2 else None):
+            rival.take_turn()
+    return Measurement(ours.best, rival.best, extra_mb, contest.error(ours.answer, rival.answer))
