@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from fastreg._types import Flags, Floats
 
@@ -28,6 +29,8 @@ def unmasked(name: str, values: Any) -> NDArray:
     """`values` as an array, without a copy if it is one."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise ValueError(f"{name} has a masked value at {position(np.argwhere(values.mask)[0])}")
+    if sparse.issparse(values):
+        raise TypeError(f"{name} cannot be sparse: convert it with toarray()")
     try:
         return np.asarray(values)
     except ValueError as error:
@@ -39,20 +42,24 @@ def real_array(name: str, values: Any) -> NDArray:
     array = unmasked(name, values)
     if array.dtype.kind in "biuf":
         return array
+    if isinstance(values, list | tuple):
+        array = np.array(values, object)  # or one string would make strings of its neighbours
     if array.dtype == object:
-        numeric = np.frompyfunc(_is_number, 1, 1)(array)
-        if np.all(numeric):
-            return array.astype(float)
-        index = tuple(np.argwhere(~np.asarray(numeric, bool))[0])
-    elif array.size == 0:
-        return array.astype(float)
+        bad = ~np.asarray(np.frompyfunc(_is_number, 1, 1)(array), bool)
+    elif array.dtype.kind == "c" and array.imag.any():
+        bad = array.imag != 0
     else:
-        index = (0,) * array.ndim
+        bad = np.broadcast_to(True, array.shape)
+    if not bad.any():
+        return array.real.astype(float)
+    index = tuple(map(int, np.unravel_index(bad.argmax(), bad.shape)))
     raise TypeError(f"{name} must hold real numbers, but has {array[index]!r} at {position(index)}")
 
 
 def _is_number(value: object) -> bool:
-    return hasattr(value, "__float__") and not isinstance(value, str | bytes | np.complexfloating)
+    if isinstance(value, np.generic):  # all of which have __float__, dates and text too
+        return value.dtype.kind in "biuf"
+    return hasattr(value, "__float__")
 
 
 def finite_floats(name: str, values: Any) -> Floats:

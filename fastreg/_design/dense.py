@@ -20,7 +20,8 @@ GRAM_STEP = 2e9
 
 class DenseDesign(Design):
     def __init__(self, X: NDArray) -> None:
-        self.X = X.view(np.uint8) if X.dtype == bool else X
+        # True is any non-zero byte: it is 255 in a mask that comes from an image.
+        self.X = X.view(np.uint8) if X.dtype == bool and X.view(np.uint8).max() <= 1 else X
         self.shape = (X.shape[0], X.shape[1])
         self.n_values = X.size
         self._in_place = dense_loops.is_readable(self.X)

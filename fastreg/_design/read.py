@@ -78,32 +78,37 @@ def check_shape(argument: str, shape: tuple[int, ...]) -> None:
 
 
 def refuse_columns(design: Design, names: Names | None, columns: Indices) -> None:
-    """Raises for the first NaN or inf in the sorted `columns`, or else for the first one's size."""
+    """Raises for the first NaN or inf in the sorted `columns`, or else for a column's size."""
     if not len(columns):
         return
 
     def label(j: int) -> str:
         return f"column {j}" if names is None else f"column {str(names[j])!r}"
 
-    bad_rows = np.flatnonzero(_not_finite(design, columns))
-    if len(bad_rows):
-
-        def is_bad_up_to(last: int) -> bool:
-            return _not_finite(design, columns[: last + 1], bad_rows[:1])[0]
-
-        j = columns[bisect_left(range(len(columns)), True, key=is_bad_up_to)]
-        value = design.column(j)[bad_rows[0]]
-        found = "NaN (a missing value)" if np.isnan(value) else value
-        raise ValueError(f"X must be finite, but holds {found} at row {bad_rows[0]}, {label(j)}")
-    largest = np.abs(design.column(columns[0])).max()
+    # Half the mean of finite values cannot overflow.
+    if found := _first_not_finite(design, columns, 0.5 / len(columns)):
+        row, j = found
+        value = design.column(j)[row]
+        shown = "NaN (a missing value)" if np.isnan(value) else value
+        raise ValueError(f"X must be finite, but holds {shown} at row {row}, {label(j)}")
+    too_large = _first_not_finite(design, columns, np.finfo(float).max ** 0.5)
+    j = too_large[1] if too_large else columns[0]
     raise ValueError(
-        f"X's {label(columns[0])} has values of size {largest:.0e}, whose squares do not fit "
-        "in a double. Rescale it to between 1e-150 and 1e150"
+        f"X's {label(j)} has values of size {np.abs(design.column(j)).max():.0e}, whose squares "
+        "do not fit in a double. Rescale it to between 1e-150 and 1e150"
     )
 
 
-def _not_finite(design: Design, columns: Indices, rows: Indices | None = None) -> Flags:
-    """Which rows hold NaN or inf in `columns`. Half the mean of finite values cannot overflow."""
-    shares = np.full((1, len(columns)), 0.5 / len(columns))
-    with np.errstate(all="ignore"):
-        return ~np.isfinite(design.multiply(columns, shares, rows)[:, 0])
+def _first_not_finite(design: Design, columns: Indices, factor: float) -> tuple[int, int] | None:
+    """The row and the column at which a sum along a row of `factor * X` first is NaN or inf."""
+
+    def bad_rows(count: int, rows: Indices | None = None) -> Flags:
+        with np.errstate(all="ignore"):
+            sums = design.multiply(columns[:count], np.full((1, count), factor), rows)
+        return ~np.isfinite(sums[:, 0])
+
+    rows = np.flatnonzero(bad_rows(len(columns)))[:1]
+    if not len(rows):
+        return None
+    position = bisect_left(range(1, len(columns)), True, key=lambda count: bad_rows(count, rows)[0])
+    return rows[0], columns[position]

@@ -122,7 +122,13 @@ def _compressed(X: Any) -> Any:
         if np.any(X.indptr[1:] < X.indptr[:-1]):  # SciPy skips this check if the last one is 0
             raise ValueError("indptr must not decrease")
         X = X.tocsr() if X.format == "bsr" else X
+    elif X.format == "dia":
+        return _compressed(sparse.dia_array((X.data, X.offsets), shape=X.shape).tocsr())
     else:
+        if X.format == "lil":
+            lengths = list(map(len, X.rows))
+            if len(lengths) != X.shape[0] or lengths != list(map(len, X.data)):
+                raise ValueError("rows and data must hold lists of equal length for each row")
         return _compressed(X.tocsr())
     if not X.has_canonical_format:
         X = X.copy()

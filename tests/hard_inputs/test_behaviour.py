@@ -1,0 +1,98 @@
+"""Ctrl-C, forks and the progress bar."""
+
+import io
+import multiprocessing
+import signal
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+from oracles import assert_certified
+from problems import regression
+from scipy import sparse
+from threadpoolctl import threadpool_info
+
+import fastreg as fr
+from fastreg import _progress, _threads
+
+
+def endless_descent():
+    X, y = regression(300, 200, correlation=0.999999)
+    fr.lasso(X, y, 1e-9, solver="cd", tol=0, max_iter=10**12, n_threads=2)
+
+
+def endless_sparse_descent():
+    X, y = regression(50, 400, correlation=0.999999)
+    fr.lasso(sparse.csc_array(X), y, 1e-9, solver="cd", tol=0, max_iter=10**12, n_threads=2)
+
+
+def long_pass(n, p):
+    """Overlapping windows make a huge X from little memory."""
+    series = np.random.default_rng(0).standard_normal(n + p - 1)
+    fr.lasso_path(np.lib.stride_tricks.sliding_window_view(series, p), series[:n], n_threads=2)
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+@pytest.mark.parametrize(
+    "fit",
+    [
+        endless_descent,
+        endless_sparse_descent,
+        lambda: long_pass(1_000_000, 1000),
+        lambda: long_pass(50_000, 500_000),
+    ],
+    ids=["descent", "sparse descent", "tall", "wide"],
+)
+def test_ctrl_c_stops_every_thread_and_the_next_fit_works(fit):
+    threads, blas, pressed = threading.enumerate(), threadpool_info(), []
+
+    def press():
+        pressed.append(time.process_time())
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    timer = threading.Timer(0.25, press)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            fit()
+    finally:
+        timer.cancel()
+        timer.join()
+        signal.signal(signal.SIGINT, previous)
+    assert time.process_time() - pressed[0] < 5  # processor time, which a busy machine spares
+    assert threading.enumerate() == threads
+    assert threadpool_info() == blas
+    X, y = regression()
+    assert_certified(X, y, fr.lasso_path(X, y))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forking is safe only on Linux")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_fits_after_its_parent_used_threads(data, monkeypatch):
+    monkeypatch.setattr(_threads, "WORK_PER_THREAD", 1)
+    fr.lasso_path(*data, n_threads=3)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        path = pool.apply_async(fr.lasso_path, data, {"n_threads": 3}).get(60)
+    assert_certified(*data, path)
+
+
+@pytest.mark.parametrize(
+    ("progress", "is_terminal", "is_slow", "is_shown"),
+    [
+        ("auto", True, True, True),
+        ("auto", True, False, False),
+        ("auto", False, True, False),
+        (True, False, False, True),
+        (False, True, True, False),
+    ],
+)
+def test_the_progress_bar(data, monkeypatch, progress, is_terminal, is_slow, is_shown):
+    screen = io.StringIO()
+    screen.isatty = lambda: is_terminal
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setattr(_progress, "DELAY", 0 if is_slow else 1e6)
+    assert_certified(*data, fr.lasso_path(*data, progress=progress))
+    assert "fastreg" in screen.getvalue() if is_shown else not screen.getvalue()
