@@ -36,8 +36,8 @@ extensions = {
   '_simd': ['kernels'],
   '_design': ['dense_loops', 'sparse_loops'],
   '_solver': [
-    'anderson', 'cholesky', 'columns', 'gap', 'newton', 'pulse', 'quadratic', 'screen',
-    'subproblem', 'sweep',
+    'anderson', 'cholesky', 'columns', 'gap', 'newton', 'proximal', 'pulse', 'quadratic',
+    'screen', 'subproblem', 'sweep',
   ],
 }
 foreach package, modules : extensions

@@ -1,20 +1,24 @@
 """Fast, certified regularization paths for linear models."""
 
 from fastreg import reference
-from fastreg._lasso import enet, enet_path, lasso, lasso_path
-from fastreg._warnings import ConvergenceWarning
+from fastreg._calls import enet, enet_path, gd_path, lasso, lasso_path, ridge, ridge_path
+from fastreg._warnings import ConvergenceWarning, GridWarning
 from fastreg.results.loading import load
 from fastreg.results.model import Model
 from fastreg.results.path import Path
 
 __all__ = [
     "ConvergenceWarning",
+    "GridWarning",
     "Model",
     "Path",
     "enet",
     "enet_path",
+    "gd_path",
     "lasso",
     "lasso_path",
     "load",
     "reference",
+    "ridge",
+    "ridge_path",
 ]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from fastreg._types import Flags, Floats
+from fastreg._types import Flags, Floats, Indices
 
 
 def position(index: Collection[int]) -> str:
@@ -73,6 +73,49 @@ def per_row(name: str, values: Any, n: int) -> Floats:
     if array.shape not in ((n,), (n, 1)):
         raise ValueError(f"{name} must have one value for each of X's {n} rows, not {array.shape}")
     return array.reshape(n)
+
+
+def per_row_and_output(name: str, values: Any, n: int, n_outputs: int | None = None) -> Floats:
+    """From one column or several, as (columns, n). With `n_outputs`, there are that many or one."""
+    array = finite_floats(name, values)
+    if array.ndim > 2 or len(array) != n or not array.size:
+        raise ValueError(f"{name} must have one value for each of X's {n} rows, not {array.shape}")
+    array = np.ascontiguousarray(array.reshape(n, -1).T)
+    if n_outputs is not None and len(array) not in (1, n_outputs):
+        raise ValueError(f"{name} has {len(array)} columns, but the model has {n_outputs} outputs")
+    return array
+
+
+def read_labels(name: str, values: Any, length: int, per: str) -> tuple[NDArray, Indices]:
+    """The distinct labels in sorted order, and where each of `values` is among them."""
+    labels = unmasked(name, values)
+    if labels.shape not in ((length,), (length, 1)):
+        raise ValueError(
+            f"{name} must have a label for each of X's {length} {per}s, not {labels.shape}"
+        )
+    labels = labels.reshape(length)
+    if labels.dtype.kind in "OT":
+        # Only a missing value is unequal to itself; pandas' NA is not even that.
+        missing = [label is None or str(label == label) != "True" for label in labels]
+        refuse(name, labels, np.array(missing), "free of missing values")
+        if len({isinstance(label, str) for label in labels}) > 1:
+            raise TypeError(f"{name} mixes text with labels of other types")
+        plain = np.array(labels.tolist())
+        labels = plain if plain.shape == labels.shape else labels
+    refuse(name, labels, labels != labels, "free of missing values")
+    return np.unique(labels, return_inverse=True)
+
+
+def read_weights(values: Any, n: int) -> Floats:
+    """`sample_weight`, scaled to sum to 1."""
+    if values is None:
+        return np.full(n, 1 / n)
+    weights = per_row("sample_weight", values, n)
+    refuse("sample_weight", weights, weights < 0, "at least 0")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row")
+    weights = weights / weights.max()  # so that the sum cannot overflow
+    return weights / weights.sum()
 
 
 def number(

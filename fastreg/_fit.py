@@ -1,85 +1,124 @@
-"""From a Problem to a Path."""
+"""From a Problem and a method to a Path or a Model."""
+
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
-from fastreg._problem.grid import lambda_grid
+from fastreg._methods.base import Fitter, Method
+from fastreg._methods.descent import Descent
+from fastreg._methods.norm_bound import fit_within
+from fastreg._problem.grid import decreasing
 from fastreg._problem.problem import Problem
-from fastreg._solver.path import walk_together
-from fastreg._solver.sample import summarize, wants_gram
-from fastreg._solver.walk import Trace, Walk
+from fastreg._selection.cross_validation import Solution, cross_validate
+from fastreg._selection.early_stopping import stop_early
+from fastreg._selection.held_out import HeldOut
+from fastreg._selection.metrics import Metric
+from fastreg._selection.relaxation import relaxed
+from fastreg._selection.resamples import Resamples
+from fastreg._solver.sample import summarize
 from fastreg._threads import Team
-from fastreg._types import Floats, Indices
-from fastreg._warnings import ConvergenceWarning, warn
+from fastreg._warnings import ConvergenceWarning, GridWarning, warn
+from fastreg.results.model import Model
 from fastreg.results.path import Path
 
 
-def fit_path(problem: Problem, l1_ratio: float) -> Path:
-    with Team(problem.options.n_threads, problem.options.progress) as team:
-        sample = summarize(problem, problem.Y, problem.weights, wants_gram(problem), team)
-        walk = Walk(sample, l1_ratio, team)
-        lambdas = lambda_grid(problem, walk.start())
-        distinct, order = _decreasing(lambdas)
-        walk.plan(distinct, _warm_start(problem, distinct[0], l1_ratio))
-        walk_together([walk], team)
-        path = _assemble(problem, l1_ratio, lambdas, order, walk.trace())
-    if not path.converged.all():
-        options = problem.options
-        warn(
-            f"max_iter={options.max_iter} was reached at {np.sum(~path.converged)} of "
-            f"{len(path)} lambdas, with a relative duality gap of up to {path.gaps.max():.1e} "
-            f"(tol={options.tol}). See `converged`",
-            ConvergenceWarning,
-        )
-    return path
+def fit_path(problem: Problem, *methods: Method) -> Path:
+    """With several methods, the path of the one that cross-validates best."""
+    with _team(problem) as team:
+        if problem.folds is None:
+            solution = _solve(_set_up(problem, methods[0], team))
+        else:
+            metric = Metric(problem, problem.options.metric)
+            resamples = cache(partial(Resamples, problem, team=team))
+            solutions = (cross_validate(resamples(m.wants_gram), m, metric) for m in methods)
+            solution = min(solutions, key=lambda each: each.cv.best_loss)  # type: ignore[union-attr]
+        return _assemble(solution)
 
 
-def _decreasing(lambdas: Floats) -> tuple[Floats, Indices]:
-    """The distinct lambdas from the largest down, and where each of `lambdas` is among them."""
-    if (lambdas[1:] < lambdas[:-1]).all():
-        return lambdas, np.arange(len(lambdas))
-    negated, order = np.unique(-lambdas, return_inverse=True)
-    return 0.0 - negated, order
+def fit_model(problem: Problem, method: Method, bound: float | None) -> Model:
+    """At the problem's one lambda, or else where the penalty over lambda comes to `bound`."""
+    with _team(problem) as team:
+        fitter = _set_up(problem, method, team)
+        if bound is None:
+            solution = _solve(fitter)
+        else:
+            lam, trace = fit_within(fitter, bound)
+            solution = Solution(fitter, np.array([lam]), trace)
+        return _assemble(solution, describe=False)[0]
 
 
-def _warm_start(
-    problem: Problem, first: float, l1_ratio: float
-) -> tuple[float, Indices, Floats] | None:
-    start, p = problem.options.warm_start, problem.design.shape[1]
-    if start is None:
-        return None
-    if start.n_features != p:
-        raise ValueError(f"warm_start was fitted to {start.n_features} columns, but X has {p}")
-    model = start[int(np.abs(start.lambdas - first).argmin())] if isinstance(start, Path) else start
-    if l1_ratio == 1 and len(model.columns) > problem.n_rows:
-        return None  # no lasso needs so many columns, so a cold start is nearer
-    return model.lam, model.columns, np.atleast_2d(model.values)
+def fit_until_worse(problem: Problem, method: Method, held_out: HeldOut, patience: Any) -> Path:
+    with _team(problem) as team:
+        fitter = _set_up(problem, method, team)
+        assert isinstance(fitter, Descent)
+        return _assemble(stop_early(fitter, held_out, patience))
 
 
-def _assemble(
-    problem: Problem, l1_ratio: float, lambdas: Floats, order: Indices, trace: Trace
-) -> Path:
+def _team(problem: Problem) -> Team:
+    return Team(problem.options.n_threads, problem.options.progress)
+
+
+def _set_up(problem: Problem, method: Method, team: Team) -> Fitter:
+    return method.set_up(summarize(problem, problem.weights, method.wants_gram, team), team)
+
+
+def _solve(fitter: Fitter) -> Solution:
+    lambdas = fitter.lambdas()
+    trace = fitter.solve(lambdas, fitter.warm_start(lambdas[0]))
+    fitter.solved_among(lambdas, trace)
+    return Solution(fitter, lambdas, relaxed(fitter, trace, float(fitter.options.relax)))
+
+
+def _assemble(solution: Solution, describe: bool = True) -> Path:
     """The Path in the caller's order of lambdas."""
-    options, stop_reason = problem.options, None
-    solved = order < len(trace.gaps)
-    if not solved.all():
-        stop_reason = (
-            f"more than max_features={options.max_features} columns are in at lambda "
-            f"{lambdas[~solved].max():.6g}"
-        )
-        if not solved.any():
-            raise ValueError(f"no model is left: {stop_reason}")
-        lambdas, order = lambdas[solved], order[solved]
-    gaps, null_loss = trace.gaps[order], trace.null_loss
-    return Path(
+    fitter, lambdas, trace, cv = solution.fitter, solution.lambdas, solution.trace, solution.cv
+    problem, options = fitter.problem, fitter.options
+    stop_reason = fitter.why_short(lambdas[len(trace)]) if len(trace) < len(lambdas) else None
+    _warn_of(solution)
+    lambdas = lambdas[: len(trace)]
+    if options.lambdas is not None and len(options.lambdas) > 1:
+        order = decreasing(options.lambdas)[1]
+        order = order[order < len(trace)]
+        lambdas, trace, cv = lambdas[order], trace.take(order), cv and cv.take(order)
+    is_single = len(problem.Y) == 1
+    path = Path(
         columns=trace.columns,
-        values=trace.values[order, 0],
+        values=trace.values[:, 0] if is_single else trace.values,
         n_features=problem.design.shape[1],
         feature_names=problem.names,
-        l1_ratio=l1_ratio,
+        l1_ratio=fitter.l1_ratio,
         lambdas=lambdas,
-        intercepts=trace.intercepts[order, 0],
-        gaps=gaps,
-        converged=gaps <= options.tol,
-        deviance_ratio=(null_loss - trace.losses[order]) / (null_loss or 1),
+        intercepts=trace.intercepts[:, 0] if is_single else trace.intercepts,
+        gaps=trace.gaps,
+        converged=trace.gaps <= options.tol,
+        deviances=trace.deviances,
+        null_deviance=trace.null_deviance,
+        n_rows=problem.n_rows,
+        has_intercept=options.intercept,
         stop_reason=stop_reason,
+        cv=cv,
     )
+    extras = fitter.describe(trace, lambdas) if describe else {}
+    return replace(path, **extras) if extras else path
+
+
+def _warn_of(solution: Solution) -> None:
+    options, gaps, cv = solution.fitter.options, solution.trace.gaps, solution.cv
+    worst = max(gaps.max(), solution.worst_fold_gap)
+    if not worst <= options.tol:
+        count = np.count_nonzero(~(gaps <= options.tol))
+        where = f"at {count} of {len(gaps)} lambdas (see `converged`)" if count else "in a fold"
+        warn(
+            f"max_iter={options.max_iter} was reached {where}, with a relative duality gap of up "
+            f"to {worst:.1e} (tol={options.tol})",
+            ConvergenceWarning,
+        )
+    if cv is not None and cv.is_still_falling and len(gaps) == len(solution.lambdas):
+        remedy = "add smaller lambdas" if solution.fitter.extends_grid else "raise n_steps"
+        warn(
+            f"the held-out loss is still falling at the smallest lambda, {cv.lambdas[-1]:.3g}, so "
+            f"a better model may lie beyond it: {remedy}",
+            GridWarning,
+        )

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache
 from typing import Any, Self, TypeVar
@@ -56,6 +57,11 @@ class _BlasLimits:
             self.limits.remove(limit)
             self._apply()
 
+    def change(self, old: int, new: int) -> None:
+        if new != old:
+            self.add(new)
+            self.remove(old)
+
     def _apply(self) -> None:
         for library, original in zip(_blas_libraries(), self.original, strict=True):
             library.set_num_threads(min([original, *self.limits]))
@@ -106,6 +112,16 @@ class Team:
     def threads_for(self, work: float) -> int:
         """How many threads a job of `work` multiply-adds is worth. Nested jobs get one."""
         return 1 if self._busy else max(1, min(self.size, int(work / WORK_PER_THREAD)))
+
+    @contextmanager
+    def blas(self, work: float) -> Iterator[None]:
+        """Lends the threads to BLAS for one call, if it is long enough to repay their spinning."""
+        limit = self.threads_for(work / 100)
+        _blas_limits.change(1, limit)
+        try:
+            yield
+        finally:
+            _blas_limits.change(limit, 1)
 
     def map(
         self, task: Callable[[Item], Result], items: Sequence[Item], work: float = float("1e30")

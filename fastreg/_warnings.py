@@ -9,6 +9,10 @@ class ConvergenceWarning(UserWarning):
     """A fit ended before its duality gap was within `tol`."""
 
 
+class GridWarning(UserWarning):
+    """The held-out loss is still falling where the lambdas end."""
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     frame: FrameType | None = sys._getframe()
     level = 1

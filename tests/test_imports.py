@@ -15,8 +15,11 @@ SOURCES = sorted(
 # A part of the package may import from lower layers only.
 LAYERS = [
     {"__init__"},
-    {"_lasso"},
+    {"_calls"},
     {"_fit"},
+    {"_selection"},
+    {"_methods"},
+    {"_spectral"},
     {"_solver"},
     {"_problem"},
     {"results"},

@@ -63,6 +63,33 @@ class Design(ABC):
         """((X - origin) / spread)[:, columns].T * row_scale in double, as an array or in CSR."""
 
     @abstractmethod
+    def take_rows(self, rows: slice) -> "Design":
+        """A run of rows."""
+
+    def leftover_means(self, columns: Indices, moments: Moments) -> Floats:
+        """The means that `gather` leaves in the columns."""
+        return (moments.center[columns] - self.origin(moments)[columns]) * moments.inverse_spread[
+            columns
+        ]
+
+    def gather_dense(
+        self, columns: Indices, moments: Moments, row_scale: Floats, team: Team
+    ) -> Floats:
+        """Like `gather`, but always an array, and always centred."""
+        Z = self.gather(columns, moments, row_scale, team)
+        if isinstance(Z, np.ndarray):
+            return Z
+        return Z.toarray() - self.leftover_means(columns, moments)[:, None] * row_scale
+
+    def gram(self, columns: Indices, moments: Moments, root_weights: Floats, team: Team) -> Floats:
+        """The cross-products of some standardized columns."""
+        Z, means = (
+            self.gather(columns, moments, root_weights, team),
+            self.leftover_means(columns, moments),
+        )
+        return as_array(Z @ Z.T) - np.outer(means, means)
+
+    @abstractmethod
     def multiply(self, columns: Indices, coefs: Floats, rows: Indices | None = None) -> Floats:
         """X[rows][:, columns] @ coefs.T"""
 
@@ -100,6 +127,10 @@ class Design(ABC):
         np.multiply(centred, weights, out=V[2:])
         sums = self.all_products(shift, V, team, square=True)
         return Moments.from_sums(shift, sums, y_center, np.vecdot(V[2:], centred), intercept)
+
+
+def as_array(matrix: Any) -> Floats:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def weighted_mean(Y: Floats, weights: Floats) -> Floats:

@@ -14,6 +14,8 @@ from fastreg._types import Floats, Indices
 
 # What has to be converted is converted this many values at a time.
 CONVERTED_VALUES = 2**17
+# With more vectors than this, BLAS repays the copy that centring needs.
+MANY_VECTORS = 64
 # Multiply-adds between two chances for Ctrl-C.
 GRAM_STEP = 2e9
 
@@ -42,11 +44,25 @@ class DenseDesign(Design):
 
     def _products(self, panel: slice, shift: Floats, V: Floats, square: bool) -> Floats:
         n = self.shape[0]
+        if len(V) > MANY_VECTORS:
+            return self._products_by_blas(panel, shift[panel], V, square)
         parts = (
             dense_loops.products(self._block(rows, panel), shift[panel], V[:, rows], square)
             for rows in self._row_runs(slice(0, n), panel.stop - panel.start, n)
         )
         return sum(parts, next(parts))
+
+    def _products_by_blas(self, panel: slice, shift: Floats, V: Floats, square: bool) -> Floats:
+        n, out = self.shape[0], aligned_rows(len(V), len(shift))
+        for band in split(len(shift), 1 + len(shift) // 512):
+            for rows in split(n, 1 + n // 1024):
+                centred = self.X[rows, panel][:, band] - shift[band]
+                products = np.matmul(V[:, rows], centred, out=None if rows.start else out[:, band])
+                if square:
+                    products[0] = V[0, rows] @ np.square(centred, out=centred)
+                if rows.start:
+                    out[:, band] += products
+        return out
 
     def _rough_mean(self, rows: Indices | None, Y: Floats, weights: Floats) -> Floats:
         """The mean of [X, Y'] over a few of `rows`, the heaviest among them."""
@@ -112,6 +128,9 @@ class DenseDesign(Design):
         work = 4 * READ_COST * Z.size
         team.map(fill, split(len(columns), team.threads_for(work) + Z.size // 2**23))
         return Z
+
+    def take_rows(self, rows: slice) -> "DenseDesign":
+        return DenseDesign(self.X[rows])
 
     def multiply(self, columns: Indices, coefs: Floats, rows: Indices | None = None) -> Floats:
         n = self.shape[0] if rows is None else len(rows)

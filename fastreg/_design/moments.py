@@ -8,7 +8,7 @@ import numpy as np
 from fastreg._checks import memory_for
 from fastreg._design.dense_loops import standardize_gram
 from fastreg._simd.kernels import aligned_rows
-from fastreg._types import EPSILON, Flags, Floats
+from fastreg._types import EPSILON, Flags, Floats, Indices
 
 SMALLEST_SQUARE = 1e-306
 
@@ -83,6 +83,23 @@ class Scatter:
             halfway = light.total[:, -1] + light.weight / 2 * move
             total += np.array([move, halfway]).T @ np.array([halfway, move])
         return Scatter(heavy.shift, total)
+
+    def copy(self) -> "Scatter":
+        copy = Scatter.of_no_rows(self.shift)
+        copy.total[:] = self.total
+        return copy
+
+    def mean_squared_errors(self, columns: Indices, values: Floats, intercepts: Floats) -> Floats:
+        """Of models with `values` (lambdas, responses, columns), as (lambdas, responses)."""
+        n_lambdas, n_responses, _ = values.shape
+        p = len(self.shift) - n_responses
+        used = np.concatenate([columns, np.arange(p, len(self.total))])
+        total = np.triu(self.total[used[:, None], used])
+        levels = self.shift[p:] - intercepts - values @ self.shift[columns]
+        picks = np.broadcast_to(np.eye(n_responses), (n_lambdas, n_responses, n_responses))
+        mixes = np.concatenate([-values, picks, levels[..., None]], axis=2).reshape(-1, len(used))
+        squares = 2 * np.vecdot(mixes @ total, mixes) - mixes**2 @ total.diagonal()
+        return squares.reshape(n_lambdas, n_responses) / self.weight
 
     def into_moments(self, p: int, intercept: bool) -> Moments:
         """The moments of the first `p` columns, whose Gram matrix takes over `total`'s memory."""

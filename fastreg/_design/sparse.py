@@ -67,9 +67,8 @@ class SparseDesign(Design):
     ) -> list[Scatter]:
         n, p = self.shape
         if self.n_values > DENSE_ENOUGH * n * p:
-            by_row = self.X.tocsr()
             return [
-                _scatter_densely(by_row, rows, Y, weights, intercept, team)
+                _scatter_densely(self._by_row, rows, Y, weights, intercept, team)
                 for rows in parts or [np.arange(n)]
             ]
 
@@ -89,6 +88,13 @@ class SparseDesign(Design):
             return scatter
 
         return [scatter_of(rows) for rows in parts] if parts else [scatter_of(slice(None))]
+
+    @cached_property
+    def _by_row(self) -> Any:
+        return self.X.tocsr()
+
+    def take_rows(self, rows: slice) -> "SparseDesign":
+        return SparseDesign(self._by_row[rows])
 
     def multiply(self, columns: Indices, coefs: Floats, rows: Indices | None = None) -> Floats:
         used = self.X if len(columns) == self.shape[1] else self.X[:, columns]

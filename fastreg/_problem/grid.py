@@ -1,21 +1,24 @@
-"""The automatic lambdas."""
+"""Sequences of lambdas."""
 
 import numpy as np
 
-from fastreg._problem.problem import Problem
-from fastreg._types import Floats
+from fastreg._types import Floats, Indices
 
 
 def geometric_grid(largest: float, ratio: float, length: int) -> Floats:
     return largest * ratio ** (np.arange(length) / max(length - 1, 1))
 
 
-def lambda_grid(problem: Problem, lambda_max: float) -> Floats:
-    """The caller's lambdas, or a grid down from the one at which the first column enters."""
-    options = problem.options
-    if options.lambdas is not None:
-        return options.lambdas
-    is_tall = problem.n_rows > problem.design.shape[1]
-    ratio = options.lambda_min_ratio or (1e-4 if is_tall else 1e-2)
-    # If no column ever enters, every grid gives the same models.
-    return geometric_grid(lambda_max or 1.0, ratio, options.n_lambdas)
+def extended(grid: Floats, ratio: float) -> Floats:
+    """A geometric grid carried on to `ratio` times its last lambda, at most doubled in length."""
+    spacing = np.log(grid[-1] / grid[-2])
+    count = min(int(np.ceil(np.log(ratio) / spacing)), len(grid))
+    return np.concatenate([grid, geometric_grid(grid[-1], ratio, count + 1)[1:]])
+
+
+def decreasing(lambdas: Floats) -> tuple[Floats, Indices]:
+    """The distinct lambdas from the largest down, and where each of `lambdas` is among them."""
+    if (lambdas[1:] < lambdas[:-1]).all():
+        return lambdas, np.arange(len(lambdas))
+    negated, order = np.unique(-lambdas, return_inverse=True)
+    return 0.0 - negated, order

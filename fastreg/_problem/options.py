@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from fastreg._checks import choice, finite_floats, flag, integer, number, refuse
 from fastreg._threads import usable_cores
 from fastreg.results.model import Model
 from fastreg.results.path import Path
 
-SOLVERS = ("auto", "cd")
+SOLVERS = ("auto", "cd", "ista", "fista")
+METRICS = ("deviance", "mse", "mae", "auc", "misclassification")
 
 
 @dataclass
@@ -25,6 +28,11 @@ class Options:
     max_iter: int = 100_000
     solver: str = "auto"
     warm_start: Model | Path | None = None
+    relax: bool | float = False
+    cv: Any = None
+    metric: Any = "deviance"
+    cv_predictions: bool = False
+    seed: int = 0
     n_threads: Any = None
     progress: bool | str = "auto"
 
@@ -47,7 +55,18 @@ class Options:
         if not isinstance(self.warm_start, Model | Path | None):
             kind = type(self.warm_start).__name__
             raise TypeError(f"warm_start must be a Model or a Path, not a {kind}")
+        if not isinstance(self.relax, bool | np.bool_):
+            self.relax = number("relax", self.relax, 0, 1)
+        if not callable(self.metric):
+            choice("metric", self.metric, METRICS)
+        if flag("cv_predictions", self.cv_predictions) and self.cv is None:
+            raise ValueError("cv_predictions=True needs cv")
+        self.seed = integer("seed", self.seed, 0)
         threads = self.n_threads
         self.n_threads = usable_cores() if threads is None else integer("n_threads", threads, 1)
         if self.progress not in (True, False, "auto"):
             raise ValueError(f"progress must be True, False or 'auto', not {self.progress!r}")
+
+    @property
+    def leaves_one_out(self) -> bool:
+        return isinstance(self.cv, str) and self.cv == "loo"

@@ -3,17 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fastreg._checks import per_row, real_array, refuse
+from fastreg._checks import per_row_and_output, read_weights, real_array, refuse
 from fastreg._design.base import Design
 from fastreg._design.read import Names, read_design
+from fastreg._problem.folds import Folds, read_folds
 from fastreg._problem.options import Options
 from fastreg._types import Floats
 
-DATA_OPTIONS = ("sample_weight", "offset", "penalty_factor", "bounds")
+DATA_OPTIONS = ("sample_weight", "offset", "penalty_factor", "bounds", "cv_groups")
 OPTIONS = frozenset([*DATA_OPTIONS, *Options.__dataclass_fields__])
 
 
@@ -21,17 +23,27 @@ OPTIONS = frozenset([*DATA_OPTIONS, *Options.__dataclass_fields__])
 class Problem:
     design: Design
     names: Names | None
-    Y: Floats  # (responses, n), less the offset
+    Y: Floats  # (outputs, n)
     weights: Floats  # sum to 1
-    has_offset: bool
+    offset: Floats | None  # (1 or outputs, n)
     factors: Floats | None
     bounds: Floats | None  # (2, p)
     options: Options
+    folds: Folds | None = None
 
-    @property
+    @cached_property
     def n_rows(self) -> int:
         """How many rows count."""
         return int(np.count_nonzero(self.weights))
+
+    @property
+    def n_fits(self) -> int:
+        """How many paths are fitted separately."""
+        return len(self.Y)
+
+    @cached_property
+    def least_squares_targets(self) -> Floats:
+        return self.Y if self.offset is None else self.Y - self.offset
 
 
 def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
@@ -42,30 +54,35 @@ def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
     options = Options(**{name: value for name, value in given.items() if name not in DATA_OPTIONS})
     design, names = read_design(X)
     n, p = design.shape
-    Y = per_row("y", y, n)[None]
-    if (offset := given.get("offset")) is not None:
-        Y = Y - per_row("offset", offset, n)
-    return Problem(
+    Y, offset = per_row_and_output("y", y, n), given.get("offset")
+    problem = Problem(
         design,
         names,
         Y,
-        _weights(given.get("sample_weight"), n),
-        offset is not None,
+        read_weights(given.get("sample_weight"), n),
+        None if offset is None else per_row_and_output("offset", offset, n, len(Y)),
         _factors(given.get("penalty_factor"), names, p),
         _bounds(given.get("bounds"), names, p),
         options,
     )
+    if (start := options.warm_start) is not None and (start.n_features, start.n_outputs) != (
+        p,
+        len(Y),
+    ):
+        raise ValueError(
+            f"warm_start was fitted to {start.n_features} columns and {start.n_outputs} outputs, "
+            f"but X has {p} columns and y {len(Y)} outputs"
+        )
+    if options.cv is not None or given.get("cv_groups") is not None:
+        data = X, y, given.get("cv_groups")
+        problem.folds = read_folds(options.cv, data, problem.weights, options.seed, None)
+    return problem
 
 
-def _weights(values: Any, n: int) -> Floats:
-    if values is None:
-        return np.full(n, 1 / n)
-    weights = per_row("sample_weight", values, n)
-    refuse("sample_weight", weights, weights < 0, "at least 0")
-    if not weights.any():
-        raise ValueError("sample_weight is zero for every row")
-    weights = weights / weights.max()  # so that the sum cannot overflow
-    return weights / weights.sum()
+def refuse_options(call: str, given: dict[str, Any], *names: str) -> None:
+    for name in names:
+        if given.get(name) is not None and given[name] is not False:
+            raise TypeError(f"{call} does not take the option {name!r}")
 
 
 def _per_column(name: str, values: Any, default: float, names: Names | None, p: int) -> Floats:

@@ -1,5 +1,6 @@
 from fastreg._simd.kernels cimport idx
 from fastreg._solver.penalty cimport Term
+from fastreg._solver.quadratic cimport Quadratic
 
 
 cdef struct Point:
@@ -10,12 +11,12 @@ cdef struct Point:
     double *correlations  # of each column with the residual: minus the loss's gradient
     double lam, loss, y_norm
     double slack  # a column this near its threshold, as a fraction, may stay at zero
-    # Set by `measure`:
+    # Set by `evaluate`:
     double objective, gap, noise, worst_pull
     idx n_nonzero, n_waiting
 
 
-cdef void measure(Point *point) noexcept nogil
+cdef void evaluate(Quadratic quadratic, Point *point) noexcept nogil
 
 
 cdef inline double pull_floor(const Point *point, idx j) noexcept nogil:

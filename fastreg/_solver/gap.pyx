@@ -6,19 +6,30 @@ s |g_j| <= t_j in every direction in which b_j may still move, and the gap there
 
     (1 - s)**2 L + sum_j max(t_j |b_j| - s g_j b_j, 0).
 
+Without any L1 term the residual itself is dual feasible, and the gap is at most the sum of each
+squared pull over twice its ridge weight.
+
 Each g_j is allowed its rounding error, so an unpenalized column must be solved to that level.
 """
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 
 from fastreg._solver.penalty cimport is_free, pull
+
+
+cdef void evaluate(Quadratic quadratic, Point *point) noexcept nogil:
+    """Brings all that `point` knows up to date with its coefficients."""
+    quadratic.reset(point.coefs)
+    quadratic.correlations(point.correlations)
+    point.loss = quadratic.loss(point.coefs)
+    measure(point)
 
 
 cdef void measure(Point *point) noexcept nogil:
     cdef const Term *term
     cdef double lam = point.lam, coef, slope, threshold, force, size = point.y_norm
-    cdef double l1_part = 0, ridge_part = 0, mismatch = 0, shrinkage = 0, worst = 0
+    cdef double l1_part = 0, ridge_part = 0, mismatch = 0, shrinkage = 0, worst = 0, ridge_gap = 0
     cdef idx j, n_nonzero = 0, n_waiting = 0
     for j in range(point.size):
         size += fabs(point.coefs[j])
@@ -41,12 +52,15 @@ cdef void measure(Point *point) noexcept nogil:
         if fabs(force) <= noise:
             continue
         worst = max(worst, fabs(force))
+        ridge_gap += force * force / (2 * lam * term.l2) if threshold == 0 else INFINITY
         n_waiting += not is_free(term, coef) and fabs(force) > pull_floor(point, j)
         if force * slope > 0 and fabs(slope) - noise > threshold:
             shrinkage = max(shrinkage, 1 - threshold / (fabs(slope) - noise))
 
     cdef double smooth = point.loss + ridge_part
     cdef double gap = shrinkage * shrinkage * smooth + shrinkage * l1_part + mismatch
+    if l1_part == 0 and ridge_part > 0:
+        gap = min(gap, ridge_gap)
     point.objective = smooth + l1_part
     point.gap = 0 if gap <= noise * point.y_norm else min(gap / point.objective, 1)
     point.worst_pull, point.n_nonzero, point.n_waiting = worst, n_nonzero, n_waiting

@@ -28,13 +28,21 @@ class SharedPass:
 
 def walk_together(walks: list[Walk], team: Team) -> None:
     """Takes planned walks to their ends."""
-    first = walks[0].sample
     total = sum(len(walk.lambdas) for walk in walks)
     team.progress.measure = lambda: (sum(walk.n_solved for walk in walks), total)
-    while active := [walk for walk in walks if not walk.finished]:
-        blocks = zip(active, team.map(Walk.advance, active), strict=True)
-        if waiting := {walk: V for walk, V in blocks if V is not None}:
-            _check_together(waiting, first.moments.shift, team)
+    while walks_left := [walk for walk in walks if not walk.finished]:
+        shift = walks_left[0].sample.moments.shift
+        sharing = [walks_left[0], *(walk for walk in walks_left[1:] if _suits(shift, walk))]
+        while active := [walk for walk in sharing if not walk.finished]:
+            blocks = zip(active, team.map(Walk.advance, active), strict=True)
+            if waiting := {walk: V for walk, V in blocks if V is not None}:
+                _check_together(waiting, shift, team)
+
+
+def _suits(shift: Floats, walk: Walk) -> bool:
+    """Whether products about `shift` keep their digits: it may come from a held-out outlier."""
+    moments = walk.sample.moments
+    return bool((abs(shift - moments.center) * moments.inverse_spread).max() < 100)
 
 
 def _check_together(waiting: dict[Walk, Floats], shift: Floats, team: Team) -> None:

@@ -1,6 +1,8 @@
-"""The rows that one path is fitted to, and the route by which their columns are summarized."""
+"""The rows that one path is fitted to, with the summary of their columns."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,42 +12,63 @@ from fastreg._problem.problem import Problem
 from fastreg._threads import Team
 from fastreg._types import Floats
 
-# Up to here, a whole Gram matrix costs less than choosing among the columns would.
-FEW_COLUMNS = 200
-# A path that ends this far down holds most columns of tall data.
-DEEP_PATH = 0.02
+# More responses than this stay out of a Scatter, which would cross them with each other.
+FEW_RESPONSES = 32
 
 
 @dataclass
 class Sample:
+    """All rows, or a fold's training rows. Rows are left out by a weight of 0, never by a copy."""
+
     problem: Problem
-    Y: Floats
-    weights: Floats  # sum to 1
     moments: Moments
+    weigh: Callable[[], Floats]  # called only if a solver needs more than the moments
+    responses: slice
+
+    @cached_property
+    def weights(self) -> Floats:
+        """They sum to 1."""
+        return self.weigh()
+
+    @cached_property
+    def root_weights(self) -> Floats:
+        return np.sqrt(self.weights)
+
+    @cached_property
+    def target(self) -> Floats:
+        """The responses as the standardized columns meet them, one to a row."""
+        Y = self.problem.least_squares_targets[self.responses]
+        return self.centred((Y - self.moments.y_center[:, None]) * self.root_weights)
+
+    def centred(self, vectors: Floats) -> Floats:
+        """Takes the intercept's direction out of each of `vectors`, in place."""
+        if self.problem.options.intercept:
+            vectors -= (vectors @ self.root_weights)[..., None] * self.root_weights
+        return vectors
+
+    def for_response(self, k: int) -> "Sample":
+        responses = slice(k, k + 1)
+        return replace(self, moments=self.moments.for_responses(responses), responses=responses)
+
+    def with_gram(self, team: Team) -> "Sample":
+        return summarize(self.problem, self.weights, True, team, self.responses)
 
 
-def wants_gram(problem: Problem) -> bool:
-    """Whether to form all of X'X at once, as far as can be told before reading X."""
-    p, options = problem.design.shape[1], problem.options
-    if p <= FEW_COLUMNS:
-        return True
-    if not problem.design.affords_gram or (options.max_features or p) < p / 8:
-        return False
-    if options.lambdas is None:
-        return (options.lambda_min_ratio or 0) < DEEP_PATH or p <= 4 * FEW_COLUMNS
-    is_deep = options.lambdas.min() <= DEEP_PATH * options.lambdas.max()
-    return bool(is_deep) or (len(options.lambdas) > 10 and p <= 4 * FEW_COLUMNS)
-
-
-def summarize(problem: Problem, Y: Floats, weights: Floats, gram: bool, team: Team) -> Sample:
+def summarize(
+    problem: Problem, weights: Floats, gram: bool, team: Team, responses: slice = slice(None)
+) -> Sample:
     """One pass over X, which also finds any value that is not finite."""
     design, intercept = problem.design, problem.options.intercept
-    if gram:
+    Y = problem.least_squares_targets[responses]
+    if gram and len(Y) <= FEW_RESPONSES:
         (scatter,) = design.scatters(None, Y, weights, intercept, team)
         moments = scatter.into_moments(design.shape[1], intercept)
     else:
         moments = design.moments(Y, weights, intercept, team)
-    return Sample(problem, Y, weights, checked(problem, moments))
+        if gram:
+            (scatter,) = design.scatters(None, Y[:1], weights, intercept, team)
+            moments.gram = scatter.into_moments(design.shape[1], intercept).gram
+    return Sample(problem, checked(problem, moments), lambda: weights, responses)
 
 
 def checked(problem: Problem, moments: Moments) -> Moments:

@@ -39,6 +39,16 @@ class ScaledPenalty:
         terms[~self.usable[columns]] = 1, 0, 0, 0
         return terms
 
+    def ridge_scales(self) -> Floats:
+        """What each column is multiplied by to make its L2 weight 1; 0 if it has none."""
+        is_penalized = self.usable & (self.weights > 0)
+        return np.where(is_penalized, 1 / (np.sqrt(self.weights) * np.sqrt(self.units)), 0)
+
+    def size(self, columns: Indices, values: Floats) -> float:
+        """The penalty over lambda, for (outputs, columns) coefficients in the caller's units."""
+        coefs, terms = values * self.moments.spread[columns], self.terms(columns)
+        return float((abs(coefs) @ terms[:, L1] + coefs**2 @ terms[:, L2] / 2).sum())
+
     @cached_property
     def _reciprocals(self) -> Floats:
         l1 = self.l1_ratio * self.weights
@@ -56,6 +66,10 @@ class ScaledPenalty:
         return (
             self._reciprocals if self.bounds is None else self._reciprocals * (self.bounds[0] < 0)
         )
+
+    def from_caller_units(self, columns: Indices, values: Floats) -> Floats:
+        terms = self.terms(columns)
+        return (values * self.moments.spread[columns]).clip(terms[:, LOWER], terms[:, UPPER])
 
     def to_caller_units(self, columns: Indices, coefs: Floats) -> Floats:
         values = coefs * self.moments.inverse_spread[columns]

@@ -36,3 +36,8 @@ def block_end(lambdas: Floats, position: int, previous: float) -> int:
     length = max(1, min(length, sum(lam >= WIDEST_BLOCK * previous for lam in ahead)))
     # A short tail is not worth a pass of its own.
     return len(lambdas) if len(lambdas) - position <= 1.4 * length else position + length
+
+
+def ridge_tolerance(tol: float) -> float:
+    """Ridge's gap is the square of the coefficients' error, where the lasso's is that error."""
+    return min(tol * tol, tol)

@@ -4,9 +4,10 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
 from fastreg._simd.kernels cimport idx
-from fastreg._solver.gap cimport Point, measure
+from fastreg._solver.gap cimport Point, evaluate
 from fastreg._solver.newton cimport Newton
 from fastreg._solver.penalty cimport Term, keep_side
+from fastreg._solver.proximal cimport Proximal
 from fastreg._solver.pulse cimport Pulse
 from fastreg._solver.quadratic cimport Quadratic
 from fastreg._solver.sweep cimport Sweeper
@@ -33,6 +34,8 @@ cdef class Subproblem:
     cdef Quadratic quadratic
     cdef Newton newton
     cdef Sweeper sweeper
+    cdef Proximal proximal
+    cdef str method
     cdef Point point
     cdef Pulse pulse
     cdef bint may_factor, has_ridge
@@ -44,7 +47,7 @@ cdef class Subproblem:
     def __init__(self, str method, idx max_iter, checkpoint):
         self.pulse = Pulse(checkpoint)
         self.newton = Newton(self.pulse)
-        self.may_factor = method == "auto"
+        self.method, self.may_factor = method, method == "auto"
         self.max_iter = max_iter
         self.expected_sweeps = 16
 
@@ -70,6 +73,8 @@ cdef class Subproblem:
         cdef double reach, coef
         self.quadratic, self.sweeper = quadratic, None
         self.newton.resize(size)
+        if self.method in ("ista", "fista"):
+            self.proximal = Proximal(size, self.method == "fista")
         point.size, point.y_norm, point.terms = size, quadratic.y_norm, <const Term *>&terms[0, 0]
         point.correlations = &vectors[0, 0]
 
@@ -78,10 +83,10 @@ cdef class Subproblem:
             for j in range(size):
                 self.has_ridge |= point.terms[j].l2 > 0
             point.coefs, point.lam = &solutions[0, 0], lambdas[2]
-            self.evaluate()
+            evaluate(self.quadratic, point)
             memcpy(earlier, point.correlations, size * sizeof(double))
             point.coefs = &solutions[1, 0]
-            self.evaluate()
+            evaluate(self.quadratic, point)
 
             for at in range(2, 2 + n_lambdas):
                 point.coefs, point.lam = &solutions[at, 0], lambdas[at]
@@ -120,12 +125,6 @@ cdef class Subproblem:
             if leaves[self.newton.cholesky.members[i]]:
                 self.newton.cholesky.remove(i)
 
-    cdef void evaluate(self) noexcept nogil:
-        self.quadratic.reset(self.point.coefs)
-        self.quadratic.correlations(self.point.correlations)
-        self.point.loss = self.quadratic.loss(self.point.coefs)
-        measure(&self.point)
-
     cdef int spend(self, double work) except -1 nogil:
         self.iterations += 1
         self.work += work
@@ -139,10 +138,12 @@ cdef class Subproblem:
         cdef double budget, spent = 0
         self.iterations = 0
         self.count_costs()
+        if self.proximal is not None:
+            return self.run_proximal(tolerance, start)
         cdef double sweeping_cost = self.expected_sweeps * self.column_cost
         if self.newton_cost(1 if self.has_ridge else FACTOR_LIFE) > sweeping_cost:
             memcpy(point.coefs, start, point.size * sizeof(double))
-            self.evaluate()
+            evaluate(self.quadratic, point)
             # Sweep until that has cost as much as Newton would: never worse than twice the best.
             while point.gap > tolerance and self.iterations < self.max_iter:
                 budget = self.newton_cost(1) - spent
@@ -157,7 +158,7 @@ cdef class Subproblem:
 
         while self.iterations < self.max_iter:
             self.spend(self.newton.step(self.quadratic, point, forecast) + self.column_cost)
-            self.evaluate()
+            evaluate(self.quadratic, point)
             forecast = point.correlations
             rounds += 1
             # Finding the exact support takes only a round or two more than the gap asks for.
@@ -165,6 +166,16 @@ cdef class Subproblem:
                 break
             if rounds >= PATIENCE and self.iterations < self.max_iter:
                 self.run_sweeps(tolerance, 4 * self.column_cost)
+        return 0
+
+    cdef int run_proximal(self, double tolerance, const double *start) except -1 nogil:
+        cdef Point *point = &self.point
+        memcpy(point.coefs, start, point.size * sizeof(double))
+        evaluate(self.quadratic, point)
+        self.proximal.restart(point)
+        while point.gap > tolerance and self.iterations < self.max_iter:
+            self.proximal.step(self.quadratic, point)
+            self.spend(point.size * self.quadratic.update_cost(0))
         return 0
 
     cdef void count_costs(self) noexcept nogil:
@@ -213,5 +224,5 @@ cdef class Subproblem:
             if largest <= target or spent >= budget or self.iterations >= limit:
                 break
             self.sweeper.accelerate(point)
-        self.evaluate()
+        evaluate(self.quadratic, point)
         return spent

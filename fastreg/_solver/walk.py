@@ -1,14 +1,15 @@
 """One path's progress: solve a block of lambdas on the working set, then have it checked."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from fastreg._solver.check import Check, Findings
-from fastreg._solver.sample import Sample, summarize
-from fastreg._solver.scaled_penalty import L1, LOWER, UPPER, ScaledPenalty
-from fastreg._solver.schedule import block_end, with_waypoints
+from fastreg._solver.sample import Sample
+from fastreg._solver.scaled_penalty import L1, LOWER, ScaledPenalty
+from fastreg._solver.schedule import block_end, ridge_tolerance, with_waypoints
 from fastreg._solver.subproblem import GAP, LOSS, NOISE, OBJECTIVE, Subproblem
+from fastreg._solver.trace import Trace
 from fastreg._solver.working_set import GatheredSet, WholeGram, WorkingSet
 from fastreg._threads import Team
 from fastreg._types import EPSILON, Floats, Indices
@@ -21,20 +22,16 @@ OUTSIDE_SHARE = 0.1
 SPARE_COLUMNS, SPARE_SHARE = 16, 0.3
 
 
-@dataclass
-class Trace:
-    """A solved path in the caller's units, from the largest lambda down."""
+class WarmStart(NamedTuple):
+    """Coefficients in the caller's units, and the lambda that they were fitted at."""
 
-    columns: Indices  # those that are in any model, sorted
-    values: Floats  # (lambdas, outputs, columns)
-    intercepts: Floats  # (lambdas, outputs)
-    gaps: Floats
-    losses: Floats
-    null_loss: float
+    lambdas: Floats  # one for each separate fit
+    columns: Indices
+    values: Floats  # (outputs, columns)
 
 
 class Walk:
-    """Call `start` and `plan`, then `advance` and `accept` in turn until `finished`."""
+    """Call `plan`, then `advance` and `accept` in turn until `finished`."""
 
     def __init__(self, sample: Sample, l1_ratio: float, team: Team) -> None:
         self.sample, self.team, self.options = sample, team, sample.problem.options
@@ -48,6 +45,7 @@ class Walk:
         self.solutions = np.zeros((2, len(self.working_set.columns)))
         self.accepted: list[tuple[Indices, Floats, Floats]] = []
         self.position, self.finished = 0, False
+        self.lambda_max = self._start()
 
     def _new_subproblem(self) -> Subproblem:
         return Subproblem(self.options.solver, self.options.max_iter, self.team.checkpoint)
@@ -56,9 +54,17 @@ class Walk:
     def n_solved(self) -> int:
         return self.position + self.subproblem.n_solved
 
-    def start(self) -> float:
+    @property
+    def needs_checks(self) -> bool:
+        """Whether any column may be outside the working set."""
+        return isinstance(self.working_set, GatheredSet) and self.penalty.l1_ratio > 0
+
+    def _start(self) -> float:
         """Fits the unpenalized columns. Returns the lambda at which the first other one enters."""
         moments, unpenalized = self.sample.moments, self.penalty.unpenalized
+        if self.penalty.l1_ratio == 0:
+            self._admit(np.arange(len(self.outside)))
+            return 0
         self.scores = moments.correlations
         self._admit(unpenalized)
         if len(unpenalized):
@@ -66,8 +72,7 @@ class Walk:
         self.noise = 16 * EPSILON * (moments.y_squares.sum() ** 0.5 + abs(self.solutions[1]).sum())
         scores = self.scores[0]
         entries = np.maximum(scores * self.penalty.up, -scores * self.penalty.down)
-        self.lambda_max = float(entries.max(where=abs(scores) > self.noise, initial=0))
-        return self.lambda_max
+        return float(entries.max(where=abs(scores) > self.noise, initial=0))
 
     def _fit_unpenalized(self) -> None:
         working_set, moments = self.working_set, self.sample.moments
@@ -86,16 +91,19 @@ class Walk:
         else:
             self.scores = self.scores - solutions[2] @ moments.gram
 
-    def plan(self, lambdas: Floats, warm: tuple[float, Indices, Floats] | None = None) -> None:
-        """Sets the decreasing lambdas to solve, and a (lambda, columns, values) to start from."""
-        previous = self.lambda_max
+    def plan(
+        self, lambdas: Floats, limit: int | None = None, warm: WarmStart | None = None
+    ) -> None:
+        """Sets the decreasing lambdas to solve, until more than `limit` columns are in."""
+        previous, self.limit = self.lambda_max, limit
         if warm is not None:
-            previous = min(warm[0], previous)
-            self._start_from(*warm[1:])
+            previous = min(warm.lambdas[0], previous)
+            self._start_from(warm.columns, warm.values)
         self.lambdas, self.wanted = with_waypoints(lambdas, previous)
         self.previous = np.array([previous, previous])
-        self.tolerances = np.where(self.wanted, self.options.tol, WAYPOINT_TOLERANCE)
-        if isinstance(self.working_set, GatheredSet):
+        tol = self.options.tol if self.penalty.l1_ratio > 0 else ridge_tolerance(self.options.tol)
+        self.tolerances = np.where(self.wanted, tol, WAYPOINT_TOLERANCE)
+        if self.needs_checks:
             check = self._check(np.array([self.lambda_max]), np.array([self.noise]), 0)
             check.inverse_spread = np.ones(len(self.outside))
             self._renew(check.merge([check.digest(slice(0, None), self.scores)]), False)
@@ -104,23 +112,22 @@ class Walk:
         usable = self.penalty.usable[columns]
         columns, values = columns[usable], values[..., usable]
         self._admit(columns)
-        terms, held = self.penalty.terms(columns), self.working_set.columns
-        coefs = values[0] * self.sample.moments.spread[columns]
+        held = self.working_set.columns
         order = held.argsort()
         self.solutions[:] = 0
         slots = order[held.searchsorted(columns, sorter=order)]
-        self.solutions[:, slots] = coefs.clip(terms[:, LOWER], terms[:, UPPER])
+        self.solutions[:, slots] = self.penalty.from_caller_units(columns, values[0])
 
     def advance(self) -> Floats | None:
         """Solves the next block. Returns the residuals that `self.check` is for, if any."""
         working_set, start = self.working_set, self.position
         stop = len(self.lambdas)
-        if isinstance(working_set, GatheredSet):
+        if self.needs_checks:
             stop = block_end(self.lambdas, start, self.previous[1])
         solutions = np.zeros((2 + stop - start, len(working_set.columns)))
         known = min(len(self.solutions), len(solutions))
         solutions[:known] = self.solutions[:known]
-        limit = self.options.max_features
+        limit = self.limit
         self.report = self.subproblem.solve(
             working_set.quadratic(),
             self.penalty.terms(working_set.columns),
@@ -132,9 +139,10 @@ class Walk:
         )
         stop = start + len(self.report)
         self.solutions = solutions[: 2 + len(self.report)]
-        if not isinstance(working_set, GatheredSet):
+        if not self.needs_checks:
             self._keep(len(self.report))
             return None
+        assert isinstance(working_set, GatheredSet)
         self.check = self._check(self.lambdas[start:stop], self.report[:, NOISE].copy(), stop)
         return working_set.residuals(self.solutions[2:])
 
@@ -165,7 +173,7 @@ class Walk:
             self._renew(findings, may_evict=n_passed > 0)
 
     def _keep(self, count: int) -> None:
-        start, limit = self.position, self.options.max_features
+        start, limit = self.position, self.limit
         wanted = self.wanted[start : start + count]
         solutions, report = self.solutions[2 : 2 + count][wanted], self.report[:count][wanted]
         if limit is not None and (over := np.count_nonzero(solutions, axis=1) > limit).any():
@@ -215,10 +223,9 @@ class Walk:
         self.solutions[:, : solutions.shape[1]] = solutions
 
     def _switch_to_gram(self) -> None:
-        sample = self.sample
         solutions = np.zeros((len(self.solutions), len(self.outside)))
         solutions[:, self.working_set.columns] = self.solutions
-        self.sample = summarize(sample.problem, sample.Y, sample.weights, True, self.team)
+        self.sample = self.sample.with_gram(self.team)
         self.working_set, self.solutions = WholeGram(self.sample), solutions
         self.subproblem = self._new_subproblem()
 
@@ -232,5 +239,5 @@ class Walk:
             row += len(solutions)
         values = self.penalty.to_caller_units(columns, coefs)
         intercepts = moments.y_center - values @ moments.center[columns]
-        null_loss = moments.y_squares.sum() / 2
-        return Trace(columns, values, intercepts, report[:, GAP], report[:, LOSS], null_loss)
+        deviances = 2 * report[:, LOSS, None]
+        return Trace(columns, values, intercepts, report[:, GAP], deviances, moments.y_squares)

@@ -17,8 +17,8 @@ class WorkingSet(ABC):
     columns: Indices
 
     @abstractmethod
-    def quadratic(self) -> Quadratic:
-        """The loss as a function of the coefficients in the slots."""
+    def quadratic(self, k: int = 0) -> Quadratic:
+        """Response k's loss as a function of the coefficients in the slots."""
 
 
 class WholeGram(WorkingSet):
@@ -28,28 +28,19 @@ class WholeGram(WorkingSet):
         self.moments = sample.moments
         self.columns = np.arange(len(sample.moments.spread))
 
-    def quadratic(self) -> Quadratic:
+    def quadratic(self, k: int = 0) -> Quadratic:
         moments = self.moments
         assert moments.gram is not None
-        return GramQuadratic(moments.gram, moments.correlations[0], moments.y_squares[0])
+        return GramQuadratic(moments.gram, moments.correlations[k], moments.y_squares[k])
 
 
 class GatheredSet(WorkingSet):
     """Some columns, copied out of X in standardized form."""
 
-    def __init__(self, sample: Sample, team: Team) -> None:
+    def __init__(self, sample: Sample, team: Team, with_gram: bool = True) -> None:
         self.sample, self.design = sample, sample.problem.design
         self.columns = np.empty(0, np.intp)
-        self.root_weights = np.sqrt(sample.weights)
-        self.store = Store(sample, self.root_weights, team, with_gram=True)
-        self.target = self._centred(
-            (sample.Y - sample.moments.y_center[:, None]) * self.root_weights
-        )
-
-    def _centred(self, vectors: Floats) -> Floats:
-        if self.sample.problem.options.intercept:
-            vectors -= (vectors @ self.root_weights)[:, None] * self.root_weights
-        return vectors
+        self.store = Store(sample, sample.root_weights, team, with_gram)
 
     def admit(self, newcomers: Indices, vacant: Indices) -> None:
         """Puts the newcomers in the `vacant` slots, and in new slots when those run out."""
@@ -61,14 +52,23 @@ class GatheredSet(WorkingSet):
                 self.columns, np.concatenate([vacant, np.arange(old, len(self.columns))])
             )
 
-    def quadratic(self) -> Quadratic:
+    def quadratic(self, k: int = 0) -> Quadratic:
         moments, columns = self.sample.moments, self.columns
         if (gram := self.store.gram) is not None:
-            return GramQuadratic(gram, moments.correlations[0, columns], moments.y_squares[0])
-        uncentred = moments.center[columns] - self.design.origin(moments)[columns]
-        means = uncentred * moments.inverse_spread[columns]
-        return ResidualQuadratic(as_columns(self.store.Z), means, self.target[0])
+            return GramQuadratic(gram, moments.correlations[k, columns], moments.y_squares[k])
+        means = self.design.leftover_means(columns, moments)
+        return ResidualQuadratic(as_columns(self.store.Z), means, self.sample.target[k])
 
     def residuals(self, solutions: Floats) -> Floats:
         """The vectors whose products with X are the correlations at each solution."""
-        return self._centred(self.target - self.store.combine(solutions)) * self.root_weights
+        sample = self.sample
+        return sample.centred(sample.target - self.store.combine(solutions)) * sample.root_weights
+
+
+def holding(sample: Sample, columns: Indices, team: Team, with_gram: bool = True) -> WorkingSet:
+    """A working set that has at least the sorted `columns`, in order."""
+    if sample.moments.gram is not None:
+        return WholeGram(sample)
+    gathered = GatheredSet(sample, team, with_gram)
+    gathered.admit(columns, np.empty(0, np.intp))
+    return gathered

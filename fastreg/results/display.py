@@ -88,14 +88,17 @@ def path_frame(path: Path) -> Any:
         "converged": path.converged,
         "intercept": path.intercepts,
     }
-    used = np.flatnonzero(path.values.any(axis=tuple(range(path.values.ndim - 1))))
+    if path.cv is not None:
+        table |= {"cv_mean": path.cv.mean, "cv_se": path.cv.se}
+    coefs = np.asarray(path.values)
+    used = np.flatnonzero(coefs.any(axis=tuple(range(coefs.ndim - 1))))
     names = _names(path, path.columns[used])
     taken = {*table, *names}
     for name, j in zip(names, used, strict=True):
         if name in table:
             while name in taken:
                 name += "_"
-        table[name] = path.values[..., j]
+        table[name] = coefs[..., j]
     flat = {}
     for name, values in table.items():
         if values.ndim == 1:
@@ -151,6 +154,12 @@ def _path_summary(path: Path) -> Summary:
         notes.append(
             f"* Not converged at {len(unconverged)} of {len(path)} lambdas, "
             f"first at index {unconverged[0]}"
+        )
+    if path.cv is not None and path.cv.mean.ndim == 1:
+        best = path.cv.position("min")
+        notes.append(
+            f"Best held-out {path.cv.metric}: {path.cv.mean[best]:.4g}, at index {best}, "
+            f"lambda {path.lambdas[best]:.4g}, with {n_nonzero[best]} non-zero"
         )
     if path.stop_reason:
         notes.append(f"Ended early: {path.stop_reason}")

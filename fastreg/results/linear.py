@@ -1,25 +1,33 @@
 """What a Path and a Model share: coefficients stored for the columns in use, and prediction."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from math import prod
 from os import PathLike
 from typing import IO, Any
 
 import numpy as np
 
-from fastreg._checks import memory_for, per_row
+from fastreg._checks import memory_for, per_row_and_output
 from fastreg._design.read import Names, read_for_prediction, refuse_columns
 from fastreg._types import Floats, Indices
 from fastreg.results import archive
+from fastreg.results.factored import Factored, products_of
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Linear:
+class Linear(ABC):
     columns: Indices  # sorted; every other coefficient is 0
-    values: Floats  # the coefficients of `columns`, along the last axis
+    values: Any  # the coefficients of `columns`, along the last axis: an array, or Factored
     n_features: int
     feature_names: Names | None
     l1_ratio: float
+
+    @property
+    @abstractmethod
+    def n_outputs(self) -> int:
+        """How many responses or classes have coefficients of their own."""
 
     def save(self, file: str | PathLike | IO[bytes]) -> None:
         """Writes one `.npz` file for `fastreg.load`. A failed write leaves the old file whole."""
@@ -36,12 +44,16 @@ class Linear:
             X, self.feature_names, self.n_features, self.columns
         )
         n, shape = design.shape[0], self.values.shape[:-1]
+        values = self.values
+        if not isinstance(values, Factored):
+            values = values.reshape(prod(shape), 1, len(columns))
         with np.errstate(all="ignore"):
-            product = design.multiply(columns, self.values.reshape(prod(shape), len(columns)))
+            parts = [part for _, part in products_of(values, partial(design.multiply, columns))]
+        product = (parts[0] if len(parts) == 1 else np.hstack(parts)).reshape(n, *shape)
         if not np.isfinite(product).all():
             refuse_columns(design, names, columns)
-        product = product.reshape(n, *shape)
         product += intercepts
         if offset is not None:
-            product += per_row("offset", offset, n).reshape(n, *[1] * len(shape))
+            by_output = product.reshape(n, -1, self.n_outputs)
+            by_output += per_row_and_output("offset", offset, n, self.n_outputs).T[:, None]
         return product

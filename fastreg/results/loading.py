@@ -8,11 +8,16 @@ from zipfile import BadZipFile
 from numpy.lib.npyio import NpzFile
 
 from fastreg.results.archive import HEADER, VERSION, File
+from fastreg.results.criteria import RidgedSupport
+from fastreg.results.factored import Factored
 from fastreg.results.model import Model
 from fastreg.results.path import Path
+from fastreg.results.validation import CrossValidation
 
 # Every dataclass that a result may be or hold. A file can make nothing else.
-CLASSES: dict[str, type] = {kind.__name__: kind for kind in (Model, Path)}
+CLASSES: dict[str, type] = {
+    kind.__name__: kind for kind in (CrossValidation, Factored, Model, Path, RidgedSupport)
+}
 
 
 class _NewerFile(Exception):

@@ -21,6 +21,10 @@ class Model(Linear):
     gap: float
     converged: bool
 
+    @property
+    def n_outputs(self) -> int:
+        return len(self.values) if self.values.ndim > 1 else 1
+
     @cached_property
     def coef(self) -> Floats:
         """One coefficient for each column."""

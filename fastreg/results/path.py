@@ -3,16 +3,19 @@
 from dataclasses import dataclass
 from functools import cached_property
 from operator import index
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 from scipy import sparse
 
-from fastreg._checks import number
+from fastreg._checks import choice, number, per_row_and_output, read_weights
 from fastreg._types import Flags, Floats, Indices
 from fastreg.results import display
+from fastreg.results.criteria import RidgedSupport, criterion
+from fastreg.results.factored import Factored
 from fastreg.results.linear import Linear
 from fastreg.results.model import Model
+from fastreg.results.validation import CrossValidation, Errors, largest_within
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -20,16 +23,29 @@ class Path(Linear):
     """A model for each of `lambdas`. Every array has the lambdas along its first axis.
 
     `gaps` are duality gaps over the objective, and `converged` says which are within `tol`.
-    `deviance_ratio` is the share of the null model's deviance that each model explains.
-    `stop_reason` is None unless the path ended early.
+    `stop_reason` is None unless the path ended early, and `cv` holds any held-out scores.
+    Ridge has `singular_values` and `shrinkage`, and gradient descent has `steps` and `step`.
     """
 
     lambdas: Floats
     intercepts: Floats
     gaps: Floats
     converged: Flags
-    deviance_ratio: Floats
+    deviances: Floats  # the mean over the training rows, as (lambdas, separate fits)
+    null_deviance: Floats
+    n_rows: int
+    has_intercept: bool
     stop_reason: str | None = None
+    cv: CrossValidation | None = None
+    degrees: Floats | RidgedSupport | None = None  # None where they count the non-zeros
+    singular_values: Floats | None = None
+    shrinkage: Floats | None = None
+    steps: Indices | None = None
+    step: float | None = None
+
+    @property
+    def n_outputs(self) -> int:
+        return self.intercepts.shape[1] if self.intercepts.ndim > 1 else 1
 
     @cached_property
     def coefs(self) -> Floats:
@@ -38,37 +54,101 @@ class Path(Linear):
 
     @cached_property
     def sparse_coefs(self) -> sparse.csr_array:
-        """`coefs` as a CSR matrix."""
-        used = sparse.csr_array(self.values)
-        parts = used.data, self.columns[used.indices], used.indptr
-        return sparse.csr_array(parts, shape=(len(self), self.n_features))
+        """`coefs` as a CSR matrix. Several outputs stand side by side, each with all columns."""
+        columns = (self.columns + self.n_features * np.arange(self.n_outputs)[:, None]).ravel()
+        used = sparse.csr_array(np.asarray(self.values).reshape(len(self), len(columns)))
+        parts = used.data, columns[used.indices], used.indptr
+        return sparse.csr_array(parts, shape=(len(self), self.n_outputs * self.n_features))
 
     @property
     def n_nonzero(self) -> Indices:
-        """How many columns each model uses."""
-        return np.count_nonzero(self.values, axis=-1)
+        """How many columns each model uses, for any output."""
+        if isinstance(self.values, Factored):
+            return np.full(len(self), self.values.basis.any(axis=0).sum())
+        return np.count_nonzero(self._by_output.any(axis=1), axis=1)
+
+    @property
+    def _by_output(self) -> Floats:
+        return np.asarray(self.values).reshape(len(self), self.n_outputs, len(self.columns))
+
+    @cached_property
+    def _degrees_by_fit(self) -> Floats:
+        if isinstance(self.degrees, np.ndarray):
+            return np.broadcast_to(self.degrees[:, None], self.deviances.shape)
+        if self.degrees is None:
+            degrees = np.count_nonzero(self._by_output, axis=2).astype(float)
+        else:
+            models = zip(self._by_output, self.lambdas, strict=True)
+            degrees = np.array(
+                [[self.degrees.degrees(own, lam) for own in each] for each, lam in models]
+            )
+        return degrees.reshape(*self.deviances.shape, -1).sum(axis=2)
 
     @property
     def df(self) -> Floats:
-        """The degrees of freedom of each model, without the intercept."""
-        return self.n_nonzero.astype(float)
+        """The degrees of freedom without the intercept, averaged over separate responses."""
+        return self._degrees_by_fit.mean(axis=1)
+
+    @property
+    def deviance_ratio(self) -> Floats:
+        """The share of the null model's deviance that each model explains."""
+        null = self.null_deviance.sum()
+        return (null - self.deviances.sum(axis=1)) / (null or 1)
+
+    @property
+    def gcv(self) -> Floats:
+        """Generalized cross-validation: the deviance over (1 - (df + intercept) / n)**2."""
+        return self.criterion("gcv")
+
+    def criterion(self, rule: str, *, noise_var: float | None = None) -> Floats:
+        """The "aic", "bic" or "gcv" of each model, where lower is better.
+
+        Without `noise_var`, each model's own residuals estimate it. If X is also wide, these are
+        the corrected AIC and the extended BIC, and inf for a model with df above n / 2.
+        """
+        choice("rule", rule, ("aic", "bic", "gcv"))
+        noise_var = None if noise_var is None else number("noise_var", noise_var, strict=True)
+        with np.errstate(all="ignore"):
+            return _squeezed(criterion(self, rule, self._degrees_by_fit, noise_var))
+
+    def best(self, rule: str = "min", *, noise_var: float | None = None) -> Model:
+        """The model that a rule picks: "min" or "1se" from `cv`, or one of `criterion`'s.
+
+        Responses that were fitted separately each get their own lambda.
+        """
+        if choice("rule", rule, ("min", "1se", "aic", "bic", "gcv")) not in ("min", "1se"):
+            return self._model(
+                largest_within(self.lambdas, self.criterion(rule, noise_var=noise_var))
+            )
+        if self.cv is None:
+            raise ValueError(
+                f"best({rule!r}) needs held-out scores: fit with cv=10, or use 'aic' or 'bic'"
+            )
+        return self._model(self.cv.position(rule))
 
     def __len__(self) -> int:
         return len(self.lambdas)
 
-    def __getitem__(self, position: int) -> Model:
-        values = self.values[index(position)]
-        used = values != 0
+    def __getitem__(self, position: SupportsIndex) -> Model:
+        return self._model(index(position))
+
+    def _model(self, position: Any) -> Model:
+        """At one position, or at one for each output."""
+        where = (position, np.arange(self.n_outputs)) if np.ndim(position) else position
+        values = (
+            self.values.at(position) if isinstance(self.values, Factored) else self.values[where]
+        )
+        used = np.atleast_2d(values).any(axis=0)
         return Model(
             columns=self.columns[used],
-            values=values[used],
+            values=values[..., used],
             n_features=self.n_features,
             feature_names=self.feature_names,
             l1_ratio=self.l1_ratio,
-            intercept=float(self.intercepts[position]),
-            lam=float(self.lambdas[position]),
-            gap=float(self.gaps[position]),
-            converged=bool(self.converged[position]),
+            intercept=_plain(self.intercepts[where]),
+            lam=_plain(self.lambdas[position]),
+            gap=float(self.gaps[position].max()),
+            converged=bool(self.converged[position].all()),
         )
 
     def at(self, lam: float) -> Model:
@@ -77,6 +157,11 @@ class Path(Linear):
         nearest = int(np.abs(self.lambdas - lam).argmin())
         if abs(self.lambdas[nearest] - lam) <= 1e-9 * lam:
             return self[nearest]
+        if self.steps is not None:
+            raise ValueError(
+                f"lambda {lam} is not on this path. To reach it, call fastreg.gd_path(X, y, "
+                f"step={self.step}, n_steps=round(1 / (step * lam))) and take the last model"
+            )
         calls = {0.0: "ridge(X, y, {}", 1.0: "lasso(X, y, {}"}
         call = calls.get(self.l1_ratio, f"enet(X, y, {{}}, l1_ratio={self.l1_ratio}")
         raise ValueError(
@@ -85,8 +170,19 @@ class Path(Linear):
         )
 
     def predict(self, X: Any, *, offset: Any = None) -> Floats:
-        """The predictions of every model, of shape (rows, lambdas)."""
+        """The predictions of every model, of shape (rows, lambdas), and then any outputs."""
         return self._linear_predictor(X, self.intercepts, offset)
+
+    def errors(self, X: Any, y: Any, *, sample_weight: Any = None, offset: Any = None) -> Errors:
+        """The mean deviance at each lambda on the training rows and on these, and their gap."""
+        predictors = self._linear_predictor(X, self.intercepts, offset)
+        n = len(predictors)
+        Y, weights = per_row_and_output("y", y, n), read_weights(sample_weight, n)
+        if len(Y) != self.n_outputs:
+            raise ValueError(f"y has {len(Y)} columns, but the fit had {self.n_outputs}")
+        losses = (predictors.reshape(n, len(self), -1) - Y.T[:, None]) ** 2
+        train, test = _squeezed(self.deviances), _squeezed(np.tensordot(weights, losses, 1))
+        return Errors(train, test, test - train)
 
     def to_frame(self) -> Any:
         """A pandas table with a row for each lambda."""
@@ -97,3 +193,11 @@ class Path(Linear):
 
     def _repr_html_(self) -> str:
         return display.path_html(self)
+
+
+def _plain(values: Any) -> Any:
+    return values.copy() if np.ndim(values) else float(values)
+
+
+def _squeezed(by_fit: Floats) -> Floats:
+    return by_fit if by_fit.shape[1] > 1 else by_fit[:, 0]

@@ -1,0 +1,115 @@
+"""The fitting calls."""
+
+from typing import Any
+
+import numpy as np
+
+from fastreg._checks import integer, number
+from fastreg._fit import fit_model, fit_path, fit_until_worse
+from fastreg._methods.base import Method
+from fastreg._methods.descent import gradient_descent
+from fastreg._methods.elastic_net import elastic_net
+from fastreg._methods.ridge import ridge_method
+from fastreg._problem.problem import Problem, read_problem, refuse_options
+from fastreg._selection.early_stopping import split_off
+from fastreg.results.model import Model
+from fastreg.results.path import Path
+
+GRID_OPTIONS = ("lambdas", "n_lambdas", "lambda_min_ratio")
+
+
+def enet_path(X: Any, y: Any, *, l1_ratio: Any = 0.5, **options: Any) -> Path:
+    """The elastic net at many lambdas, each certified by a duality gap.
+
+    X is an array, a SciPy sparse matrix or a table, and y has one column or several. With a list
+    for `l1_ratio`, each is tried on the same folds of `cv`, and the winner's path is returned.
+    The guide describes the other options.
+    """
+    listed = l1_ratio if np.ndim(l1_ratio) else [l1_ratio]
+    ratios = [number("l1_ratio", ratio, 0, 1) for ratio in listed]
+    if len(ratios) != 1 and (options.get("cv") is None or not ratios):
+        raise ValueError("l1_ratio must be one number, or a list of some for cv to choose from")
+    problem = read_problem(X, y, options)
+    return fit_path(problem, *(_method(problem, ratio) for ratio in ratios))
+
+
+def lasso_path(X: Any, y: Any, **options: Any) -> Path:
+    """The lasso at many lambdas: `enet_path` with an `l1_ratio` of 1."""
+    problem = read_problem(X, y, options)
+    return fit_path(problem, _method(problem, 1.0))
+
+
+def ridge_path(X: Any, y: Any, **options: Any) -> Path:
+    """Ridge at many lambdas, from one decomposition. The automatic lambdas span its spectrum.
+
+    Lambda 0 is least squares, or the fit of least norm if there are several. `cv="loo"` is in
+    closed form: it refits the intercept, and keeps the full data's scales and total penalty.
+    """
+    problem = read_problem(X, y, options)
+    return fit_path(problem, _method(problem, 0.0))
+
+
+def enet(
+    X: Any, y: Any, lam: float | None = None, *, l1_ratio: float = 0.5,
+    max_norm: float | None = None, **options: Any,
+) -> Model:  # fmt: skip
+    """The elastic net at `lam`, or the best fit whose penalty over lambda is at most `max_norm`.
+
+    With `max_norm`, the model's `lam` is the matching lambda, and 0 if the bound is slack.
+    """
+    l1_ratio = number("l1_ratio", l1_ratio, 0, 1)
+    if (lam is None) == (max_norm is None):
+        raise TypeError("give either lam or max_norm")
+    refuse_options("a single fit, unlike a path,", options, "cv", *GRID_OPTIONS)
+    if max_norm is None:
+        options["lambdas"] = np.array([number("lam", lam)])
+    else:
+        max_norm = number("max_norm", max_norm, strict=l1_ratio == 0)
+        refuse_options("max_norm", options, "relax", "max_features")
+    problem = read_problem(X, y, options)
+    if max_norm is not None and problem.n_fits > 1:
+        raise ValueError("max_norm needs one response, as each would have a lambda of its own")
+    return fit_model(problem, _method(problem, l1_ratio, only_a_model=max_norm is None), max_norm)
+
+
+def lasso(X: Any, y: Any, lam: float | None = None, **options: Any) -> Model:
+    """The lasso at `lam`, or with `max_norm`, under a bound on the scaled coefficients' L1 norm."""
+    return enet(X, y, lam, l1_ratio=1.0, **options)
+
+
+def ridge(
+    X: Any, y: Any, lam: float | None = None, *, max_norm: float | None = None, **options: Any
+) -> Model:
+    """Ridge at `lam`, or with `max_norm`, under a bound on the scaled coefficients' L2 norm."""
+    if max_norm is not None:
+        max_norm = number("max_norm", max_norm, high=1e154, strict=True) ** 2 / 2
+    return enet(X, y, lam, l1_ratio=0.0, max_norm=max_norm, **options)
+
+
+def gd_path(
+    X: Any, y: Any, step: float | None = None, n_steps: int = 1000, validation: Any = None,
+    patience: int | None = None, **options: Any,
+) -> Path:  # fmt: skip
+    """Gradient descent from 0 on the unpenalized loss, recorded at about 100 log-spaced steps.
+
+    `step=None` is 1 over the largest curvature. `validation` is `(X_val, y_val)`, or the fraction
+    of rows to hold out; `path.best()` is then the early-stopped model. With `patience`, the
+    descent ends at the first record that comes that many steps after the best one.
+    """
+    unused = "warm_start", "max_features", "relax", "solver", *GRID_OPTIONS
+    refuse_options("gd_path", options, *unused)
+    step = None if step is None else number("step", step, strict=True)
+    n_steps = integer("n_steps", n_steps, 1)
+    if validation is None:
+        if patience is not None:
+            raise ValueError("patience needs validation")
+        problem = read_problem(X, y, options)
+        return fit_path(problem, gradient_descent(problem, step, n_steps))
+    refuse_options("gd_path with validation", options, "cv")
+    patience = None if patience is None else integer("patience", patience, 1)
+    problem, held_out = split_off(read_problem(X, y, options), validation)
+    return fit_until_worse(problem, gradient_descent(problem, step, n_steps), held_out, patience)
+
+
+def _method(problem: Problem, l1_ratio: float, only_a_model: bool = False) -> Method:
+    return elastic_net(problem, l1_ratio) if l1_ratio else ridge_method(problem, only_a_model)

@@ -1,0 +1,1 @@
+"""Each way of fitting a path, behind the one interface that selection and assembly use."""

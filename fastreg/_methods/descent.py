@@ -1,0 +1,159 @@
+"""Gradient descent from zero, where the number of steps plays the part of 1 / lambda."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from fastreg._methods.base import Fitter, Method
+from fastreg._methods.ridge import decompose
+from fastreg._problem.problem import Problem
+from fastreg._solver.proximal import descend
+from fastreg._solver.sample import Sample
+from fastreg._solver.scaled_penalty import ScaledPenalty
+from fastreg._solver.trace import Trace, one_after_another
+from fastreg._solver.walk import WarmStart
+from fastreg._solver.working_set import GatheredSet, holding
+from fastreg._spectral.iterative import largest_eigenvalue
+from fastreg._spectral.spectrum import Spectrum
+from fastreg._threads import Team
+from fastreg._types import Floats, Indices
+
+N_RECORDS = 100
+
+
+@dataclass
+class Schedule:
+    """`step` is None until the first fitter has chosen it."""
+
+    step: float | None
+    n_steps: int
+    is_automatic: bool
+
+    @cached_property
+    def steps(self) -> Indices:
+        """Every one of the first steps, then ever fewer, evenly on a log scale."""
+        length = min(self.n_steps, N_RECORDS)
+        counts = np.arange(1, length + 1)
+        # The dense start ends where a geometric run to n_steps first moves a whole step at a time.
+        ratios = (self.n_steps / counts) ** (1 / np.maximum(length - counts, 1))
+        turn = int(np.argmax((counts * (ratios - 1) >= 1) | (counts == length)))
+        tail = np.rint(counts[turn] * ratios[turn] ** np.arange(length - turn))
+        return np.concatenate([counts[:turn], tail]).astype(np.intp)
+
+    def route(self, problem: Problem) -> str:
+        """The cheapest of a loop on X, a loop on X'X, and the closed form, in multiply-adds."""
+        design, (n, p) = problem.design, problem.design.shape
+        short_side = min(n, p)
+        forming = design.n_values * short_side / 2 * (design.n_values / (n * p)) * design.value_cost
+        costs = {"data": 8.0 * self.n_steps * design.value_cost * design.n_values}
+        if p < problem.n_rows:
+            costs["gram"] = forming + 3 * (self.n_steps + 30) * p**2
+        if problem.bounds is None and (not design.is_sparse or short_side <= 2_000):
+            costs["spectrum"] = forming + 10 * short_side**3
+        return min(costs, key=costs.__getitem__)
+
+
+def gradient_descent(problem: Problem, step: float | None, n_steps: int) -> Method:
+    if problem.factors is not None and not problem.factors.all():
+        raise ValueError(
+            "gradient descent divides each column's step by its penalty_factor, so none may be 0"
+        )
+    schedule = Schedule(step, n_steps, is_automatic=step is None)
+    wants_gram = problem.design.shape[1] < problem.n_rows and schedule.route(problem) != "data"
+    return Method(wants_gram, partial(Descent, schedule=schedule))
+
+
+class Descent(Fitter):
+    """`is_done(record)` sees each recorded model as a Trace, and may end a loop there."""
+
+    l1_ratio = np.nan
+    extends_grid = False
+
+    def __init__(self, sample: Sample, team: Team, schedule: Schedule) -> None:
+        super().__init__(sample, team)
+        self.schedule = schedule
+        self.is_done: Callable[[Trace], bool] = lambda record: False
+        self.penalty = ScaledPenalty(self.problem, sample.moments, 0.0)
+        self.spectrum: Spectrum | None = None
+        if schedule.route(self.problem) == "spectrum":
+            self.spectrum = decompose(sample, team)
+            self.spectrum.resolve()
+            largest = self.spectrum.eigenvalues.max(initial=0)
+        else:
+            largest = self._prepare_loop()
+        schedule.step = float(schedule.step or 1 / (largest or 1))
+        # A fold may be more curved than all the rows: it then splits each automatic step.
+        splits = 1 + int(schedule.step * largest / 2)
+        if splits > 1 and not schedule.is_automatic:
+            raise ValueError(
+                f"step={schedule.step:.6g} makes gradient descent diverge on these rows: the "
+                f"largest safe step is just under {2 / largest:.6g}. step=None takes half of that"
+            )
+        self.step, self.steps = schedule.step / splits, schedule.steps * splits
+
+    def _prepare_loop(self) -> float:
+        """Sets up the working set of all columns, and returns the loss's largest curvature."""
+        sample, gram = self.sample, self.sample.moments.gram
+        every_column = np.arange(len(self.penalty.usable))
+        self.working_set = working_set = holding(sample, every_column, self.team, with_gram=False)
+        self.scales = scales = self.penalty.ridge_scales()
+
+        def curve(u: Floats) -> Floats:
+            if gram is not None:
+                return scales * (gram @ (scales * u))
+            assert isinstance(working_set, GatheredSet)
+            Z = working_set.store.Z
+            return scales * (Z @ sample.centred((scales * u) @ Z))
+
+        return largest_eigenvalue(curve, len(scales))
+
+    def grid(self) -> Floats:
+        return 1 / (self.step * self.steps)
+
+    def solve(self, lambdas: Floats, warm: WarmStart | None = None) -> Trace:
+        steps = self.steps[: len(lambdas)]
+        if self.spectrum is None:
+            return self._loop(steps)
+        self.spectrum.resolve(lambdas[-1])
+        rates = self.step * self.spectrum.eigenvalues
+        unfitted = (1 - rates) ** steps[:, None]
+        fitted = np.where(rates < 0.5, -np.expm1(steps[:, None] * np.log1p(-rates)), 1 - unfitted)
+        return self.spectrum.trace(fitted / self.spectrum.eigenvalues, unfitted)
+
+    def _loop(self, steps: Indices) -> Trace:
+        moments, columns = self.sample.moments, self.working_set.columns
+        terms, curvatures = self.penalty.terms(columns), 1 / (self.step * self.scales**2)
+        curvatures[self.scales == 0] = 1
+        quadratics = [self.working_set.quadratic(k) for k in range(self.problem.n_fits)]
+        coefs = np.zeros((len(quadratics), len(columns)))
+        self.team.progress.measure = lambda: (len(records), len(steps))
+        records: list[Trace] = []
+        for count in np.diff(steps, prepend=0):
+            losses = [
+                descend(quadratic, terms, curvatures, own, count, self.team.checkpoint)
+                for quadratic, own in zip(quadratics, coefs, strict=True)
+            ]
+            values = self.penalty.to_caller_units(columns, coefs[None])
+            intercepts = moments.y_center - values @ moments.center
+            deviances = 2 * np.array([losses])
+            records.append(
+                Trace(columns, values, intercepts, np.zeros(1), deviances, moments.y_squares)
+            )
+            if self.is_done(records[-1]):
+                break
+        return one_after_another(records)
+
+    def why_short(self, first_missing: float) -> str:
+        return "the validation loss has not improved for `patience` steps"
+
+    def describe(self, trace: Trace, lambdas: Floats) -> dict[str, Any]:
+        steps = self.steps[: len(lambdas)]
+        degrees = np.full(len(steps), np.nan)
+        if self.spectrum is not None:
+            degrees = (1 - (1 - self.step * self.spectrum.eigenvalues) ** steps[:, None]).sum(
+                axis=1
+            )
+        return {"steps": steps, "step": self.step, "degrees": degrees, "gaps": degrees * np.nan}

@@ -1,0 +1,114 @@
+"""Paths by the working-set solver: any l1_ratio, with or without bounds."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastreg._methods.base import Fitter, Method
+from fastreg._problem.grid import geometric_grid
+from fastreg._problem.problem import Problem
+from fastreg._solver.path import walk_together
+from fastreg._solver.sample import Sample
+from fastreg._solver.scaled_penalty import L2, ScaledPenalty
+from fastreg._solver.trace import Trace, side_by_side
+from fastreg._solver.walk import Walk, WarmStart
+from fastreg._threads import Team, split
+from fastreg._types import Floats
+from fastreg.results.criteria import RidgedSupport
+
+# Up to here, a whole Gram matrix costs less than choosing among the columns would.
+FEW_COLUMNS = 200
+# A path that ends this far down holds most columns of tall data.
+DEEP_PATH = 0.02
+WALKS_AT_ONCE = 16
+# The most columns whose Gram matrix a path keeps for its degrees of freedom.
+LARGEST_KEPT_GRAM = 1500
+
+
+def elastic_net(problem: Problem, l1_ratio: float) -> Method:
+    return Method(_wants_gram(problem), partial(ElasticNet, l1_ratio=l1_ratio))
+
+
+def _wants_gram(problem: Problem) -> bool:
+    p, options = problem.design.shape[1], problem.options
+    if p <= FEW_COLUMNS:
+        return True
+    if not problem.design.affords_gram or (options.max_features or p) < p / 8:
+        return False
+    if options.lambdas is None or options.cv is not None:
+        return (options.lambda_min_ratio or 0) < DEEP_PATH or p <= 4 * FEW_COLUMNS
+    is_deep = options.lambdas.min() <= DEEP_PATH * options.lambdas.max()
+    return bool(is_deep) or (len(options.lambdas) > 10 and p <= 4 * FEW_COLUMNS)
+
+
+class ElasticNet(Fitter):
+    def __init__(self, sample: Sample, team: Team, l1_ratio: float) -> None:
+        super().__init__(sample, team)
+        self.l1_ratio, self.shares_passes = l1_ratio, sample.moments.gram is None
+        self._unused: dict[int, Walk] = {}  # started for the grid
+
+    def _start(self, k: int) -> Walk:
+        """A walk for the k-th of the responses that are fitted on their own."""
+        sample = self.sample.for_response(k) if self.problem.n_fits > 1 else self.sample
+        return self._unused.pop(k, None) or Walk(sample, self.l1_ratio, self.team)
+
+    def grid(self) -> Floats:
+        largest = 0.0
+        for k in range(self.problem.n_fits):
+            walk = self._start(k)
+            largest = max(largest, walk.lambda_max)
+            if k < WALKS_AT_ONCE:
+                self._unused[k] = walk
+        is_tall = self.problem.n_rows > self.problem.design.shape[1]
+        ratio = self.options.lambda_min_ratio or (1e-4 if is_tall else 1e-2)
+        # If no column ever enters, every grid gives the same models.
+        return geometric_grid(largest or 1.0, ratio, self.options.n_lambdas)
+
+    def _share_of(self, warm: WarmStart, k: int) -> WarmStart | None:
+        values = warm.values[k : k + 1] if self.problem.n_fits > 1 else warm.values
+        used = values.any(axis=0)
+        if self.l1_ratio == 1 and used.sum() > self.problem.n_rows * len(values):
+            return None  # no lasso needs so many columns, so a cold start is nearer
+        return WarmStart(warm.lambdas[k:], warm.columns[used], values[:, used])
+
+    def solve(self, lambdas: Floats, warm: WarmStart | None = None) -> Trace:
+        return self._walk([self], lambdas, self.options.max_features, warm)[0]
+
+    def solve_others(self, others: list["ElasticNet"], lambdas: Floats) -> list[Trace]:
+        return self._walk(others, lambdas, None, None)
+
+    def _walk(
+        self,
+        fitters: list["ElasticNet"],
+        lambdas: Floats,
+        limit: int | None,
+        warm: WarmStart | None,
+    ) -> list[Trace]:
+        def planned(job: tuple[ElasticNet, int]) -> Walk:
+            walk = job[0]._start(job[1])
+            walk.plan(lambdas, limit, warm and self._share_of(warm, job[1]))
+            return walk
+
+        n_fits, traces = self.problem.n_fits, []
+        jobs = [(fitter, k) for fitter in fitters for k in range(n_fits)]
+        for batch in split(len(jobs), -(-len(jobs) // WALKS_AT_ONCE)):
+            walks = self.team.map(planned, jobs[batch])
+            walk_together(walks, self.team)
+            traces += [walk.trace() for walk in walks]
+        return [side_by_side(traces[i : i + n_fits]) for i in range(0, len(traces), n_fits)]
+
+    def describe(self, trace: Trace, lambdas: Floats) -> dict[str, Any]:
+        """With a ridge term, the degrees of freedom need the Gram matrix of the columns in use."""
+        sample, columns = self.sample, trace.columns
+        if self.l1_ratio == 1:
+            return {}
+        if len(columns) > LARGEST_KEPT_GRAM:
+            return {"degrees": np.full(len(trace), np.nan)}
+        moments = sample.moments
+        if moments.gram is not None:
+            gram = moments.gram[columns[:, None], columns]
+        else:
+            gram = self.problem.design.gram(columns, moments, sample.root_weights, self.team)
+        curvatures = ScaledPenalty(self.problem, moments, self.l1_ratio).terms(columns)[:, L2]
+        return {"degrees": RidgedSupport(gram, curvatures)}

@@ -1,0 +1,44 @@
+"""The lambda at which a fit's penalty has a given size."""
+
+from functools import cache
+
+import numpy as np
+
+from fastreg._methods.base import Fitter
+from fastreg._solver.scaled_penalty import ScaledPenalty
+from fastreg._solver.trace import Trace
+from fastreg._solver.walk import WarmStart
+
+STRIDE = 4.0
+# If the bound is still slack this far below the first lambda, lambda 0 is tried.
+DEEPEST = 1e-7
+
+
+def fit_within(fitter: Fitter, bound: float) -> tuple[float, Trace]:
+    """The smallest lambda whose penalty over lambda is at most `bound`, and its fit."""
+    from scipy.optimize import brentq  # slow to import
+
+    penalty = ScaledPenalty(fitter.problem, fitter.sample.moments, fitter.l1_ratio)
+    warm = None
+
+    @cache
+    def fit(lam: float) -> Trace:
+        nonlocal warm
+        trace = fitter.solve(np.array([lam]), warm)
+        warm = WarmStart(np.array([lam]), trace.columns, trace.values[0])
+        return trace
+
+    def excess(lam: float) -> float:
+        return penalty.size(fit(lam).columns, fit(lam).values[0]) - bound
+
+    high = first = float(fitter.grid()[0])
+    if bound == 0:
+        return first, fit(first)
+    while excess(high) > 0:
+        high *= STRIDE
+    while excess(high / STRIDE) <= 0:
+        high /= STRIDE
+        if high < DEEPEST * first and excess(0.0) <= 0:
+            return 0.0, fit(0.0)
+    lam = brentq(excess, high / STRIDE, high, xtol=1e-13 * high)
+    return lam, fit(lam)

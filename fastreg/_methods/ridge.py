@@ -1,0 +1,126 @@
+"""Ridge paths: in closed form where there is one and X can be factored, or else iteratively."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastreg._methods.base import Fitter, Method
+from fastreg._methods.elastic_net import ElasticNet
+from fastreg._problem.grid import geometric_grid
+from fastreg._problem.problem import Problem
+from fastreg._solver.sample import Sample
+from fastreg._solver.trace import Trace
+from fastreg._solver.walk import WarmStart
+from fastreg._spectral.dual import DualSpectrum
+from fastreg._spectral.iterative import IterativeRidge
+from fastreg._spectral.leave_one_out import LeaveOneOut
+from fastreg._spectral.primal import PrimalSpectrum
+from fastreg._spectral.spectrum import Spectrum
+from fastreg._threads import Team
+from fastreg._types import Floats
+
+# The longest short side of a sparse X that is factored: by choice, and if only that will do.
+SMALL_ENOUGH, LARGEST_FACTORED = 2_000, 12_000
+# The grid reaches this factor beyond each end of the spectrum.
+MARGIN = 100
+
+
+def decompose(sample: Sample, team: Team) -> Spectrum:
+    return (DualSpectrum if sample.moments.gram is None else PrimalSpectrum)(sample, team)
+
+
+def is_iterative(problem: Problem) -> bool:
+    design, short_side = problem.design, min(problem.design.shape)
+    if not design.is_sparse or short_side <= SMALL_ENOUGH or short_side**2 <= design.n_values:
+        return False
+    if not problem.options.leaves_one_out:
+        return True
+    if short_side > LARGEST_FACTORED:
+        raise ValueError(
+            f"cv='loo' factors X, which for a sparse X needs at most {LARGEST_FACTORED} rows or at "
+            f"most that many columns, not {design.shape}. Use cv=10"
+        )
+    return False
+
+
+def ridge_method(problem: Problem, only_a_model: bool = False) -> Method:
+    if problem.options.max_features is not None or problem.options.relax:
+        raise ValueError("ridge uses every column, so it takes neither max_features nor relax")
+    wants_gram = problem.design.shape[1] < problem.n_rows and not is_iterative(problem)
+    if problem.bounds is not None or problem.options.solver != "auto":
+        return Method(wants_gram, SweptRidge)
+    return Method(wants_gram, SingleRidge if only_a_model else Ridge)
+
+
+class Ridge(Fitter):
+    l1_ratio = 0.0
+
+    @cached_property
+    def engine(self) -> Spectrum | IterativeRidge:
+        if is_iterative(self.problem):
+            return IterativeRidge(self.sample, self.team)
+        return decompose(self.sample, self.team)
+
+    def _span(self) -> tuple[float, float]:
+        """The largest eigenvalue, and the smallest that is not 0."""
+        if isinstance(self.engine, IterativeRidge):
+            largest = self.engine.largest_eigenvalue()
+            return largest, largest / MARGIN
+        spectrum = self.engine
+        spectrum.resolve()
+        if spectrum.rank:
+            spectrum.resolve(spectrum.eigenvalues[spectrum.rank - 1] / MARGIN)
+        resolved = spectrum.eigenvalues[: spectrum.rank]
+        return (resolved[0], resolved[-1]) if len(resolved) else (0, 0)
+
+    def grid(self) -> Floats:
+        largest, smallest = self._span()
+        ratio = self.options.lambda_min_ratio or (smallest or 1) / (largest or 1) / MARGIN**2
+        return geometric_grid(MARGIN * (largest or 1), ratio, self.options.n_lambdas)
+
+    def solve(self, lambdas: Floats, warm: WarmStart | None = None) -> Trace:
+        if isinstance(self.engine, IterativeRidge):
+            return self.engine.trace(lambdas)
+        self.engine.resolve(lambdas[-1])
+        gains = 1 / (self.engine.eigenvalues + lambdas[:, None])
+        return self.engine.trace(gains, lambdas[:, None] * gains)
+
+    def leave_one_out(self, lambdas: Floats) -> LeaveOneOut:
+        assert isinstance(self.engine, Spectrum)
+        return LeaveOneOut(self.engine, lambdas)
+
+    def describe(self, trace: Trace, lambdas: Floats) -> dict[str, Any]:
+        if isinstance(self.engine, IterativeRidge):
+            return {"degrees": np.full(len(lambdas), np.nan)}
+        resolved = self.engine.eigenvalues[: self.engine.rank]
+        shrinkage = resolved / (resolved + lambdas[:, None])
+        return {
+            "singular_values": np.sqrt(self.problem.n_rows * resolved),
+            "shrinkage": shrinkage,
+            "degrees": shrinkage.sum(axis=1) + self.engine.free_projections.shape[1],
+        }
+
+
+class SingleRidge(Ridge):
+    """For a Model alone, which needs no spectrum: Cholesky, where that is accurate."""
+
+    def solve(self, lambdas: Floats, warm: WarmStart | None = None) -> Trace:
+        moments = self.sample.moments
+        coefs = self.engine.by_cholesky(lambdas[0]) if isinstance(self.engine, Spectrum) else None
+        if coefs is None:
+            return super().solve(lambdas)
+        intercepts = moments.y_center - coefs @ moments.center
+        unknown = np.full((1, len(coefs)), np.nan)
+        columns = np.arange(coefs.shape[1])
+        return Trace(columns, coefs[None], intercepts[None], np.zeros(1), unknown, unknown[0])
+
+
+class SweptRidge(ElasticNet):
+    """Ridge by the elastic net's solver, for what has no closed form."""
+
+    def __init__(self, sample: Sample, team: Team) -> None:
+        super().__init__(sample, team, 0.0)
+
+    def grid(self) -> Floats:
+        return Ridge(self.sample, self.team).grid()

@@ -1,0 +1,1 @@
+"""Choosing among the models of a path by their losses on held-out rows."""

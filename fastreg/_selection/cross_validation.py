@@ -1,0 +1,155 @@
+"""A path together with its held-out scores."""
+
+from dataclasses import dataclass, replace
+from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastreg._checks import memory_for
+from fastreg._methods.base import Fitter, Method
+from fastreg._methods.ridge import Ridge
+from fastreg._problem.grid import extended
+from fastreg._problem.problem import Problem
+from fastreg._selection.held_out import HeldOut
+from fastreg._selection.metrics import Metric
+from fastreg._selection.relaxation import blends, relaxed, shares_to_try
+from fastreg._selection.resamples import Resamples
+from fastreg._solver.trace import Trace
+from fastreg._threads import split
+from fastreg._types import Floats, Indices
+from fastreg.results.validation import CrossValidation
+
+# Each extension of an automatic grid goes this much further down.
+EXTENSION, MOST_EXTENSIONS = 1e-2, 3
+FOLDS_AT_ONCE = 16
+# Leave-one-out keeps each row's losses up to this many values.
+KEPT_LOSSES = 2**24
+
+
+@dataclass
+class Solution:
+    """A fitted path in the order of its decreasing `lambdas`, of which `trace` may lack some."""
+
+    fitter: Fitter
+    lambdas: Floats
+    trace: Trace
+    cv: CrossValidation | None = None
+    worst_fold_gap: float = 0
+
+
+def cross_validate(resamples: Resamples, method: Method, metric: Metric) -> Solution:
+    fitter = method.set_up(resamples.whole, resamples.team)
+    options, lambdas = fitter.options, fitter.lambdas()
+    may_extend = options.lambdas is None and fitter.extends_grid
+    for extensions_left in range(MOST_EXTENSIONS * may_extend, -1, -1):
+        trace = fitter.solve(lambdas, fitter.warm_start(lambdas[0]))
+        solved = fitter.solved_among(lambdas, trace)
+        if options.leaves_one_out and isinstance(fitter, Ridge):
+            cv, gap = _leave_one_out(fitter, solved, metric), 0.0
+        else:
+            cv, gap = _refit_folds(resamples, method, fitter, solved, metric)
+        if not (extensions_left and len(solved) == len(lambdas) and cv.is_still_falling):
+            break
+        lambdas = extended(lambdas, EXTENSION)
+    return Solution(fitter, lambdas, relaxed(fitter, trace, cv.relax), cv, gap)
+
+
+def _room_for_predictors(problem: Problem, *counts: int) -> Floats | None:
+    if not problem.options.cv_predictions:
+        return None
+    with memory_for("cv_predictions"):
+        return np.full((*counts[:-1], problem.design.shape[0], counts[-1], len(problem.Y)), np.nan)
+
+
+def _refit_folds(
+    resamples: Resamples, method: Method, fitter: Fitter, lambdas: Floats, metric: Metric
+) -> tuple[CrossValidation, float]:
+    """The scores of the best blend, and the worst gap in any fold."""
+    problem, team, folds = fitter.problem, fitter.team, resamples.folds
+    shares, n_folds = shares_to_try(problem.options), len(folds.tests)
+    scores = np.empty((len(shares), n_folds, len(lambdas), problem.n_fits))
+    predictors = _room_for_predictors(problem, len(shares), len(lambdas))
+
+    def score(job: tuple[int, Fitter, Trace]) -> float:
+        fold, own, trace = job
+        for i, blend in enumerate(blends(own, trace, shares)):
+            out = None if predictors is None else predictors[i]
+            quick = (
+                resamples.squared_errors(fold, blend)
+                if metric.is_squared_error and out is None
+                else None
+            )
+            if quick is None:
+                quick = HeldOut.of(problem, folds.tests[fold]).scores(blend, metric, out)
+            scores[i, fold] = quick
+        return blend.gaps.max()
+
+    gaps = []
+    at_once = FOLDS_AT_ONCE if fitter.shares_passes else team.size
+    for run in split(n_folds, -(-n_folds // at_once)):
+        batch = range(n_folds)[run]
+        others = team.map(lambda fold: method.set_up(resamples.training(fold), team), batch)
+        traces = fitter.solve_others(others, lambdas)
+        gaps += team.map(score, list(zip(batch, others, traces, strict=True)))
+    weights = np.array([problem.weights[rows].sum() for rows in folds.tests])
+    candidates = [summarize_scores(lambdas, own, weights, metric, folds.labels) for own in scores]
+    best = min(range(len(shares)), key=lambda i: candidates[i].best_loss)
+    predictions = None if predictors is None else metric.predictions(predictors[best])
+    return replace(candidates[best], relax=shares[best], predictions=predictions), max(gaps)
+
+
+def summarize_scores(
+    lambdas: Floats, scores: Floats, weights: Floats, metric: Metric, labels: NDArray
+) -> CrossValidation:
+    """From (folds, lambdas, fits) scores, which are NaN for a fold that cannot be scored."""
+    scored = (weights > 0) & ~np.isnan(scores).all(axis=(1, 2))
+    if not scored.any():
+        raise ValueError(f"no fold's held-out rows give a number for metric={metric.name!r}")
+    shares = weights[scored] / weights[scored].sum()
+    mean = np.tensordot(shares, scores[scored], 1)
+    variance = np.tensordot(shares, (scores[scored] - mean) ** 2, 1)
+    return _result(lambdas, mean, variance / (scored.sum() - 1), scores, metric, labels)
+
+
+def _result(
+    lambdas: Floats, mean: Floats, squared_se: Floats, scores: Floats | None, metric: Metric,
+    labels: NDArray,
+) -> CrossValidation:  # fmt: skip
+    fits = slice(None) if mean.shape[1] > 1 else 0
+    return CrossValidation(
+        lambdas=lambdas,
+        mean=mean[:, fits],
+        se=np.sqrt(squared_se[:, fits]),
+        fold_losses=None if scores is None else scores[..., fits],
+        folds=labels,
+        metric=metric.name,
+    )
+
+
+def _leave_one_out(fitter: Ridge, lambdas: Floats, metric: Metric) -> CrossValidation:
+    problem = fitter.problem
+    assert problem.folds is not None
+    codes, shape = problem.folds.codes, (problem.n_rows, len(lambdas), problem.n_fits)
+    kept = np.empty(shape) if prod(shape) <= KEPT_LOSSES else None
+    predictors = _room_for_predictors(problem, len(lambdas))
+
+    def add_up(rows: Indices, residuals: Floats) -> tuple[float, Floats, Floats]:
+        Y, weights = problem.Y.T[rows], problem.weights[rows]
+        predicted = np.subtract(Y[:, None], residuals, out=residuals)
+        scores = metric.of_rows(Y, predicted).reshape(len(rows), *shape[1:])
+        if kept is not None:
+            kept[codes[rows]] = scores
+        if predictors is not None:
+            predictors[rows] = predicted
+        mean = np.tensordot(weights / weights.sum(), scores, 1)
+        scores -= mean
+        return weights.sum(), mean, np.tensordot(weights, np.square(scores, out=scores), 1)
+
+    weights, means, squares = map(
+        np.array, zip(*fitter.leave_one_out(lambdas).map(add_up), strict=True)
+    )
+    mean = np.tensordot(weights, means, 1)
+    variance = squares.sum(axis=0) + np.tensordot(weights, (means - mean) ** 2, 1)
+    cv = _result(lambdas, mean, variance / (shape[0] - 1), kept, metric, codes)
+    return replace(cv, predictions=None if predictors is None else metric.predictions(predictors))

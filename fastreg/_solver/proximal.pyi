@@ -1,0 +1,13 @@
+from collections.abc import Callable
+
+from fastreg._solver.quadratic import Quadratic
+from fastreg._types import Floats
+
+def descend(
+    quadratic: Quadratic,
+    terms: Floats,
+    curvatures: Floats,
+    coefs: Floats,
+    n_steps: int,
+    checkpoint: Callable[[], None],
+) -> float: ...

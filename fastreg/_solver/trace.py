@@ -1,0 +1,70 @@
+"""What a solver hands back."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fastreg._types import Floats, Indices
+from fastreg.results.factored import Factored
+
+
+@dataclass
+class Trace:
+    """A solved path in the caller's units, from the largest lambda down."""
+
+    columns: Indices  # those that are in any model, sorted
+    values: Any  # (lambdas, outputs, columns): an array, or Factored
+    intercepts: Floats  # (lambdas, outputs)
+    gaps: Floats
+    deviances: Floats  # (lambdas, fits): responses that are fitted separately each have their own
+    null_deviance: Floats  # (fits,)
+
+    def __len__(self) -> int:
+        return len(self.gaps)
+
+    def take(self, order: Indices) -> "Trace":
+        """The models at these positions."""
+        if isinstance(self.values, Factored):
+            values = replace(self.values, gains=self.values.gains[order])
+        else:
+            values = self.values[order]
+        return Trace(
+            self.columns, values, self.intercepts[order], self.gaps[order], self.deviances[order],
+            self.null_deviance,
+        )  # fmt: skip
+
+    def blended(self, other: "Trace", share: float) -> "Trace":
+        """Each model moved this `share` of the way to the other's. Deviances are not updated."""
+        return replace(
+            self,
+            values=(1 - share) * self.values + share * other.values,
+            intercepts=(1 - share) * self.intercepts + share * other.intercepts,
+            gaps=np.maximum(self.gaps, other.gaps),
+        )
+
+
+def one_after_another(traces: list[Trace]) -> Trace:
+    """Stretches of one path on the same columns, as one."""
+    names = "values", "intercepts", "gaps", "deviances"
+    joined = {name: np.concatenate([getattr(trace, name) for trace in traces]) for name in names}
+    return replace(traces[0], **joined)
+
+
+def side_by_side(traces: list[Trace]) -> Trace:
+    """The traces of separate responses as one, as long as the shortest."""
+    if len(traces) == 1:
+        return traces[0]
+    length = min(map(len, traces))
+    columns = np.unique(np.concatenate([trace.columns for trace in traces]))
+    values = np.zeros((length, len(traces), len(columns)))
+    for k, trace in enumerate(traces):
+        values[:, k, columns.searchsorted(trace.columns)] = trace.values[:length, 0]
+    return Trace(
+        columns,
+        values,
+        np.hstack([trace.intercepts[:length] for trace in traces]),
+        np.max([trace.gaps[:length] for trace in traces], axis=0),
+        np.hstack([trace.deviances[:length] for trace in traces]),
+        np.hstack([trace.null_deviance for trace in traces]),
+    )

@@ -1,0 +1,174 @@
+"""The singular value decomposition that a whole ridge path is read from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fastreg._solver.sample import Sample
+from fastreg._solver.scaled_penalty import ScaledPenalty
+from fastreg._solver.trace import Trace
+from fastreg._threads import Team, split
+from fastreg._types import EPSILON, Floats
+from fastreg.results.factored import Factored
+
+# A Gram matrix loses digits in step with its condition number. Past this one, QR takes over.
+WORST_CONDITION = 1e6
+# Eigenvalues of a Gram matrix below this share of the largest may be rounding error alone.
+RESOLUTION = 1e-12
+BLOCK_VALUES = 2**19
+
+
+class Spectrum(ABC):
+    """Of A: the standardized columns, rescaled so that the penalty is lambda |u|**2 / 2.
+
+    The intercept and any unpenalized columns are fitted first, and projected out of A and y.
+    A fit is a `gain` for each eigenvalue e of A'A; ridge's is 1 / (e + lambda).
+    """
+
+    eigenvalues: Floats  # decreasing
+    projections: Floats  # (responses, rank): y along the left singular vectors
+    free_projections: Floats  # (responses, q): y along an orthonormal basis of the unpenalized
+    rest: Floats  # what least squares leaves of each response's squared norm
+
+    def __init__(self, sample: Sample, team: Team) -> None:
+        self.sample, self.team, self.design = sample, team, sample.problem.design
+        penalty = ScaledPenalty(sample.problem, sample.moments, 0.0)
+        self.free = penalty.unpenalized
+        self.penalized = (penalty.usable & (penalty.weights > 0)).nonzero()[0]
+        # A's column j is the standardized one times scales[j], or 0 if it is not penalized.
+        self.scales = penalty.ridge_scales()
+        self.scaled = replace(
+            sample.moments, inverse_spread=sample.moments.inverse_spread * self.scales
+        )
+        self.is_decomposed = self.is_exact = False
+
+    def resolve(self, smallest_lambda: float = np.inf) -> None:
+        """Decomposes A, accurately enough for every lambda from `smallest_lambda` up."""
+        if not self.is_decomposed:
+            self._from_gram()
+            self.is_decomposed = True
+        e = self.eigenvalues
+        if not self.is_exact and len(e) and e[0] >= WORST_CONDITION * (e[-1] + smallest_lambda):
+            self.make_exact()
+
+    def make_exact(self) -> None:
+        self._from_qr()
+        self.is_decomposed = self.is_exact = True
+
+    @property
+    def rank(self) -> int:
+        floor = 0 if self.is_exact else RESOLUTION * self.eigenvalues.max(initial=0)
+        return int(np.count_nonzero(self.eigenvalues > floor))
+
+    @abstractmethod
+    def _from_gram(self) -> None:
+        """Decomposes by the Gram matrix of the short side, or calls `make_exact`."""
+
+    @abstractmethod
+    def _from_qr(self) -> None:
+        """Decomposes without squaring the condition number, and drops the null space."""
+
+    @abstractmethod
+    def by_cholesky(self, lam: float) -> Floats | None:
+        """Ridge at one lambda as (responses, p), or None if that would not be accurate."""
+
+    @abstractmethod
+    def coefs(self, loadings: Floats, free_loadings: Floats, gains: Floats | None = None) -> Floats:
+        """The coefficients in the caller's units for u = loadings @ diag(sigma) @ V'.
+
+        With `gains`, which made the loadings, they are refined if A is ill-conditioned.
+        """
+
+    @abstractmethod
+    def left_vectors(self, rows: slice) -> Floats:
+        """Some rows of the left singular vectors, followed by the basis of the unpenalized."""
+
+    def trace(self, gains: Floats, unfitted: Floats) -> Trace:
+        """The path for each row of `gains`. `unfitted` is 1 - gains * eigenvalues."""
+        (n_fits, rank), (n_responses, n_free) = gains.shape, self.free_projections.shape
+        moments, size = self.sample.moments, rank + n_free
+        values: Floats | Factored
+        if n_responses > 1 and n_fits * n_responses > size > 0 and self.may_factor:
+            values = Factored(
+                np.hstack([gains, np.ones((n_fits, n_free))]),
+                np.hstack([self.projections, self.free_projections]),
+                self.coefs(np.eye(size, rank), np.eye(size, n_free, -rank)),
+            )
+            shifts = (values.gains * (values.basis @ moments.center)) @ values.projections.T
+        else:
+            loadings = (gains[:, None] * self.projections).reshape(n_fits * n_responses, rank)
+            free_loadings = np.tile(self.free_projections, (n_fits, 1))
+            coefs = self.coefs(loadings, free_loadings, gains.repeat(n_responses, axis=0))
+            values = coefs.reshape(n_fits, n_responses, -1)
+            shifts = values @ moments.center
+        deviances = self.rest + unfitted**2 @ (self.projections**2).T
+        columns = np.arange(len(moments.center))
+        intercepts = moments.y_center - shifts
+        return Trace(columns, values, intercepts, np.zeros(n_fits), deviances, moments.y_squares)
+
+    may_factor = True
+
+    def _eigh(self, gram: Floats) -> tuple[Floats, Floats]:
+        """The eigenvalues in decreasing order, all positive, and the vectors as rows."""
+        with self.team.blas(len(gram) ** 3):
+            values, vectors = np.linalg.eigh(gram)
+        floor = EPSILON * values.max(initial=0)
+        return np.maximum(values[::-1], floor), np.ascontiguousarray(vectors.T[::-1])
+
+    def _triangle(self, length: int, width: int, block: Callable[[slice], Floats]) -> Floats:
+        """R of the QR factorization of a (length, width) matrix, read a block at a time."""
+
+        def reduce(share: slice) -> Floats:
+            R: Any = np.empty((0, width))
+            for run in runs(share, width):
+                self.team.checkpoint()
+                R = np.linalg.qr(np.vstack([R, block(run)]), mode="r")
+            return R
+
+        parts = self.team.map(reduce, split(length, self.team.threads_for(length * width**2)))
+        R = parts[0] if len(parts) == 1 else np.linalg.qr(np.vstack(parts), mode="r")
+        return np.vstack([R, np.zeros((width - len(R), width))])
+
+    def _svd(self, matrix: Floats, size: float = 0) -> tuple[Floats, Floats, Floats]:
+        """The SVD, less the rounding error of `matrix` or of the numbers of `size` behind it."""
+        with self.team.blas(matrix.size * len(matrix)):
+            U, sigma, Vt = np.linalg.svd(matrix, full_matrices=False)
+        rank = np.count_nonzero(sigma > self.rank_tolerance * sigma.max(initial=size))
+        return U[:, :rank], sigma[:rank], Vt[:rank]
+
+    @property
+    def rank_tolerance(self) -> float:
+        return EPSILON * (min(self.design.shape) + 8 * max(self.design.shape) ** 0.5)
+
+
+def runs(whole: slice, width: int) -> Iterator[slice]:
+    """Splits the rows of a matrix into blocks that are small, yet taller than they are wide."""
+    height = max(BLOCK_VALUES // width, 2 * width)
+    return (slice(i, min(i + height, whole.stop)) for i in range(whole.start, whole.stop, height))
+
+
+def solve_if_well_conditioned(H: Floats, B: Floats, team: Team) -> Floats | None:
+    """B @ inv(H) by Cholesky, which overwrites the symmetric H."""
+    if not (len(H) and H.diagonal().min() > 0):
+        return None
+    roots = H.diagonal() ** -0.5
+    H *= roots
+    H *= roots[:, None]
+    # Two steps each of power and inverse iteration estimate the extreme eigenvalues.
+    probe = np.sin(np.arange(1.0, len(H) + 1) ** 2)
+    first = H @ probe
+    second = H @ first
+    with team.blas(len(H) ** 3 / 6):
+        factor, failed = lapack.dpotrf(H.T, lower=True, clean=False, overwrite_a=True)
+    if failed:
+        return None
+    solved = lapack.dpotrs(factor, np.vstack([B * roots, probe]).T, lower=True)[0].T
+    again = lapack.dpotrs(factor, solved[-1], lower=True)[0]
+    condition = (
+        second @ second / (first @ first) * (again @ again) / (solved[-1] @ solved[-1])
+    ) ** 0.5
+    return solved[:-1] * roots if condition < WORST_CONDITION else None
