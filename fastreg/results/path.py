@@ -15,6 +15,8 @@ from fastreg.results.criteria import RidgedSupport, criterion
 from fastreg.results.factored import Factored
 from fastreg.results.linear import Linear
 from fastreg.results.model import Model
+from fastreg.results.plots.explorer import Explorer
+from fastreg.results.plots.path import plot_coefficients, plot_shrinkage
 from fastreg.results.validation import CrossValidation, Errors, largest_within
 
 
@@ -183,6 +185,21 @@ class Path(Linear):
         losses = (predictors.reshape(n, len(self), -1) - Y.T[:, None]) ** 2
         train, test = _squeezed(self.deviances), _squeezed(np.tensordot(weights, losses, 1))
         return Errors(train, test, test - train)
+
+    def plot(self, ax: Any = None, *, output: Any = None, n_labels: int = 10) -> Any:
+        """Draws the coefficients, names the `n_labels` largest, and returns the matplotlib Axes.
+
+        Of several outputs it draws the norm, unless `output` is a response's position or a class.
+        """
+        return plot_coefficients(self, ax, output, n_labels)
+
+    def plot_shrinkage(self, ax: Any = None) -> Any:
+        """Draws `shrinkage`, a line for each singular value, and returns the matplotlib Axes."""
+        return plot_shrinkage(self, ax)
+
+    def explore(self, *, output: Any = None) -> Explorer:
+        """Draws the path with a slider, beside the coefficients at the slider's lambda."""
+        return Explorer(self, output)
 
     def to_frame(self) -> Any:
         """A pandas table with a row for each lambda."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastreg._types import Floats, Indices
+from fastreg.results.plots.validation import plot_scores
 
 
 class Errors(NamedTuple):
@@ -88,6 +89,13 @@ class CrossValidation:
         return replace(
             self, lambdas=self.lambdas[order], mean=self.mean[order], se=self.se[order], **taken
         )
+
+    def plot(self, ax: Any = None, *, output: int | None = None) -> Any:
+        """Draws the scores with their band and both chosen lambdas; returns the matplotlib Axes.
+
+        Separate responses have a line each, unless `output` is the position of one.
+        """
+        return plot_scores(self, ax, output)
 
     def __repr__(self) -> str:
         chosen = np.array2string(np.asarray(self.lambda_min), precision=4, threshold=6)
