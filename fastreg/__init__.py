@@ -1,6 +1,6 @@
 """Fast, certified regularization paths for linear models."""
 
-from fastreg import reference
+from fastreg import bayes, reference
 from fastreg._calls import enet, enet_path, gd_path, lasso, lasso_path, ridge, ridge_path
 from fastreg._warnings import ConvergenceWarning, GridWarning
 from fastreg.results.loading import load
@@ -12,6 +12,7 @@ __all__ = [
     "GridWarning",
     "Model",
     "Path",
+    "bayes",
     "enet",
     "enet_path",
     "gd_path",

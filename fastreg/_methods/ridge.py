@@ -36,12 +36,17 @@ def is_iterative(problem: Problem) -> bool:
         return False
     if not problem.options.leaves_one_out:
         return True
-    if short_side > LARGEST_FACTORED:
-        raise ValueError(
-            f"cv='loo' factors X, which for a sparse X needs at most {LARGEST_FACTORED} rows or at "
-            f"most that many columns, not {design.shape}. Use cv=10"
-        )
+    refuse_if_too_large_to_factor(problem, "cv='loo'", "Use cv=10")
     return False
+
+
+def refuse_if_too_large_to_factor(problem: Problem, caller: str, remedy: str) -> None:
+    design = problem.design
+    if design.is_sparse and min(design.shape) > max(LARGEST_FACTORED, design.n_values**0.5):
+        raise ValueError(
+            f"{caller} factors X, which for a sparse X needs at most {LARGEST_FACTORED} rows or at "
+            f"most that many columns, not {design.shape}. {remedy}"
+        )
 
 
 def ridge_method(problem: Problem, only_a_model: bool = False) -> Method:
@@ -80,11 +85,7 @@ class Ridge(Fitter):
         return geometric_grid(MARGIN * (largest or 1), ratio, self.options.n_lambdas)
 
     def solve(self, lambdas: Floats, warm: WarmStart | None = None) -> Trace:
-        if isinstance(self.engine, IterativeRidge):
-            return self.engine.trace(lambdas)
-        self.engine.resolve(lambdas[-1])
-        gains = 1 / (self.engine.eigenvalues + lambdas[:, None])
-        return self.engine.trace(gains, lambdas[:, None] * gains)
+        return self.engine.ridge(lambdas)
 
     def leave_one_out(self, lambdas: Floats) -> LeaveOneOut:
         assert isinstance(self.engine, Spectrum)

@@ -118,7 +118,7 @@ class IterativeRidge:
         objectives = deviances + lambdas * np.vecdot(u, u)
         return u, np.where(gaps <= floor, 0, np.minimum(gaps / objectives, 1)), deviances
 
-    def trace(self, lambdas: Floats) -> Trace:
+    def ridge(self, lambdas: Floats) -> Trace:
         frame, moments = self.frame, self.sample.moments
         shape = len(lambdas), len(moments.y_center)
         u, gaps, deviances = (

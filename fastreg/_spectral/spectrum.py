@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
+from fastreg._checks import memory_for
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import ScaledPenalty
 from fastreg._solver.trace import Trace
@@ -86,6 +87,20 @@ class Spectrum(ABC):
     @abstractmethod
     def left_vectors(self, rows: slice) -> Floats:
         """Some rows of the left singular vectors, followed by the basis of the unpenalized."""
+
+    def right_vectors(self) -> Floats:
+        """The right singular vectors as rows, with zeros for the columns that are not penalized."""
+        e, units = self.eigenvalues, self.scaled.inverse_spread
+        no_free = np.zeros((len(e), self.free_projections.shape[1]))
+        with memory_for(f"{len(e)} singular vectors of length {len(units)}"):
+            vectors = self.coefs(np.diag(e**-0.5), no_free, 1 / e)
+        vectors /= np.where(units > 0, units, np.inf)
+        return vectors
+
+    def ridge(self, lambdas: Floats) -> Trace:
+        self.resolve(lambdas[-1])
+        gains = 1 / (self.eigenvalues + lambdas[:, None])
+        return self.trace(gains, lambdas[:, None] * gains)
 
     def trace(self, gains: Floats, unfitted: Floats) -> Trace:
         """The path for each row of `gains`. `unfitted` is 1 - gains * eigenvalues."""

@@ -49,7 +49,7 @@ def relative_gap(primal: float, dual: float) -> float:
 def primal_value(problem: Problem, b: np.ndarray, lam: float) -> float:
     """P(b), for b inside the bounds."""
     residual = problem.residual(b)
-    return float(residual @ residual / 2 + _penalty(problem, b, lam))
+    return float(residual @ residual / 2 + problem.penalty(b, lam))
 
 
 def dual_value(problem: Problem, b: np.ndarray, lam: float) -> float:
@@ -68,7 +68,7 @@ def dual_value(problem: Problem, b: np.ndarray, lam: float) -> float:
     np.divide(excess, l2, out=best, where=l2 > 0)
     best = np.clip(best, problem.lower, problem.upper)
 
-    conjugates = pull @ best - _penalty(problem, best, lam)
+    conjugates = pull @ best - problem.penalty(best, lam)
     return float(theta @ problem.target - theta @ theta / 2 - conjugates)
 
 
@@ -93,11 +93,6 @@ def _project_residual(
 
 def _bound_ahead(problem: Problem, pull: np.ndarray) -> np.ndarray:
     return np.where(pull > 0, problem.upper, problem.lower)
-
-
-def _penalty(problem: Problem, b: np.ndarray, lam: float) -> float:
-    l1, l2 = problem.penalties(lam)
-    return float(l1 @ np.abs(b) + l2 @ b**2 / 2)
 
 
 def _objective_of_model(problem: Problem, model: Fitted) -> float:

@@ -1,15 +1,19 @@
 """The lasso and the elastic net by cyclic coordinate descent."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .certificate import dual_value, primal_value, relative_gap
+from .norm_bound import at_lambda_or_bound
 from .problem import Problem, soft_threshold, standard_form
+from .proximal import proximal_steps
 from .results import Model, Path
 
 # A gap below this share of the null model's objective cannot be told from rounding error.
@@ -18,14 +22,18 @@ ROUNDING_FLOOR = 16 * np.finfo(float).eps
 FULL_SWEEP_PERIOD = 10
 
 
-def lasso(X: ArrayLike, y: ArrayLike, lam: float, **options: Any) -> Model:
-    """The lasso at one lambda. See `enet_path` for the options."""
+def lasso(X: ArrayLike, y: ArrayLike, lam: float | None = None, **options: Any) -> Model:
+    """The lasso at one lambda. See `enet` for the options."""
     return enet(X, y, lam, l1_ratio=1.0, **options)
 
 
-def enet(X: ArrayLike, y: ArrayLike, lam: float, **options: Any) -> Model:
-    """The elastic net at one lambda. See `enet_path` for the options."""
-    return enet_path(X, y, lambdas=[lam], **options)[0]
+def enet(
+    X: ArrayLike, y: ArrayLike, lam: float | None = None, *, l1_ratio: float = 0.5,
+    max_norm: float | None = None, **options: Any,
+) -> Model:  # fmt: skip
+    """The elastic net at one lambda, or within `max_norm`. See `enet_path` for the options."""
+    fit_path = partial(enet_path, l1_ratio=l1_ratio)
+    return at_lambda_or_bound(fit_path, X, y, lam, max_norm, l1_ratio, options)
 
 
 def lasso_path(X: ArrayLike, y: ArrayLike, **options: Any) -> Path:
@@ -43,11 +51,13 @@ def enet_path(
     lambda_min_ratio: float | None = None,
     tol: float = 1e-6,
     max_iter: int = 100_000,
+    solver: str = "cd",
     **options: Any,
 ) -> Path:
     """The elastic net at each of several lambdas, in the order given.
 
     Each fit ends when its relative duality gap is at most `tol`, or after `max_iter` sweeps.
+    `solver` is "cd" for coordinate descent, "ista" or "fista".
     `options` are `intercept`, `standardize`, `sample_weight`, `offset`, `penalty_factor` and
     `bounds`, as in `fastreg.enet_path`.
     """
@@ -65,9 +75,7 @@ def enet_path(
     b = np.zeros(n_columns)
     models = {}
     for lam in sorted(set(grid), reverse=True):
-        gap, converged = descend(problem, b, lam, tol, max_iter)
-        coef = b / problem.column_scales
-        models[lam] = Model(coef, problem.best_intercept(coef), lam, gap, converged)
+        models[lam] = Model.of(problem, b, lam, *descend(problem, b, lam, tol, max_iter, solver))
 
     path = Path.from_models([models[lam] for lam in grid])
     if not path.converged.all():
@@ -77,20 +85,30 @@ def enet_path(
 
 
 def descend(
-    problem: Problem, b: np.ndarray, lam: float, tol: float, max_iter: int
+    problem: Problem, b: np.ndarray, lam: float, tol: float, max_iter: int, solver: str = "cd"
 ) -> tuple[float, bool]:
     """Improve `b` in place. Return its relative gap, and whether that is small enough."""
     floor = ROUNDING_FLOOR * (problem.target @ problem.target) / 2
-    movable = np.flatnonzero(problem.lower < problem.upper)
+    if solver in ("ista", "fista"):
+        iterations = proximal_steps(problem, b, lam, accelerated=solver == "fista")
+    else:
+        iterations = sweeps(problem, b, lam)
     sweeps_left = max_iter
     while True:
         primal, dual = primal_value(problem, b, lam), dual_value(problem, b, lam)
         converged = bool(primal - dual <= max(tol * primal, floor))
         if converged or sweeps_left <= 0:
             return relative_gap(primal, dual), converged
-        for count in range(min(FULL_SWEEP_PERIOD, sweeps_left)):
-            sweep(problem, b, lam, movable if count == 0 else np.flatnonzero(b))
+        for _ in range(min(FULL_SWEEP_PERIOD, sweeps_left)):
+            next(iterations)
         sweeps_left -= FULL_SWEEP_PERIOD
+
+
+def sweeps(problem: Problem, b: np.ndarray, lam: float) -> Iterator[None]:
+    """Improve `b` in place, by one sweep each time that the iterator is advanced."""
+    for done in count():
+        sweep(problem, b, lam, np.flatnonzero(b if done % FULL_SWEEP_PERIOD else problem.movable))
+        yield
 
 
 def sweep(problem: Problem, b: np.ndarray, lam: float, columns: Iterable[int]) -> None:

@@ -44,6 +44,15 @@ class Problem:
         """The vectors l1 and l2 of the standard form."""
         return lam * self.l1_factor, lam * self.l2_factor
 
+    def penalty(self, b: np.ndarray, lam: float) -> float:
+        l1, l2 = self.penalties(lam)
+        return float(l1 @ np.abs(b) + l2 @ b**2 / 2)
+
+    @property
+    def movable(self) -> np.ndarray:
+        """Which coefficients are not pinned at 0."""
+        return self.lower < self.upper
+
     def residual(self, b: np.ndarray) -> np.ndarray:
         return self.target - self.Z @ b
 
@@ -97,6 +106,11 @@ def standard_form(
         column_scales=scales,
         response_mean=response_mean,
     )
+
+
+def data_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those of a fit's `options` that shape its objective, not how it is solved."""
+    return {name: options[name] for name in options.keys() - {"tol", "max_iter", "solver"}}
 
 
 def _vector(values: ArrayLike | None, length: int, *, default: float) -> np.ndarray:

@@ -1,9 +1,12 @@
 """What the reference solvers return. Coefficients are in the units of the caller's columns."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from .problem import Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +18,12 @@ class Model:
     lam: float
     gap: float
     converged: bool
+
+    @classmethod
+    def of(cls, problem: Problem, b: np.ndarray, lam: float, gap: float, converged: bool) -> Self:
+        """From the coefficients of the standard form."""
+        coef = b / problem.column_scales
+        return cls(coef, problem.best_intercept(coef), lam, gap, converged)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         return self.intercept + np.asarray(X) @ self.coef
@@ -29,6 +38,8 @@ class Path:
     lambdas: np.ndarray
     gaps: np.ndarray
     converged: np.ndarray
+    steps: np.ndarray | None = None  # for gradient descent, as is `step`
+    step: float | None = None
 
     @classmethod
     def from_models(cls, models: list[Model]) -> "Path":
