@@ -1,6 +1,6 @@
 """Fast, certified regularization paths for linear models."""
 
-from fastreg import bayes, reference
+from fastreg import bayes, complexity, reference
 from fastreg._calls import enet, enet_path, gd_path, lasso, lasso_path, ridge, ridge_path
 from fastreg._warnings import ConvergenceWarning, GridWarning
 from fastreg.results.loading import load
@@ -13,6 +13,7 @@ __all__ = [
     "Model",
     "Path",
     "bayes",
+    "complexity",
     "enet",
     "enet_path",
     "gd_path",

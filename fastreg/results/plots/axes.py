@@ -48,9 +48,15 @@ def line_style(x: Floats) -> dict[str, Any]:
 
 def log_axis(ax: Any, x: Floats, label: str = "lambda") -> None:
     """A log scale from the first of `x` to the last. A short linear stretch makes room for 0."""
+    from matplotlib.ticker import LogLocator
+
     low, high = x.min(), x.max()
     if low > 0:
         ax.set_xscale("log")
+        if low < high < 100 * low:  # too few powers of ten to read the scale by
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            ax.xaxis.set_major_formatter("{x:g}")
+            ax.xaxis.set_minor_formatter("")
     elif high > 0:
         first, last = np.floor(np.log10([x[x > 0].min(), high]))
         ax.set_xscale("symlog", linthresh=10**first, linscale=max(0.5, (last - first) / 8))

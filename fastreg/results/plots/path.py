@@ -62,6 +62,7 @@ class Lines:
             for j in named
         ]
         if not values.size:
+            ax.set_ylim(-1, 1)
             ax.text(0.5, 0.6, "every coefficient is 0", ha="center", transform=ax.transAxes)
         if self.path.cv is not None:
             axes.mark_choices(ax, self.path.cv, self.x_as_given, self.output)

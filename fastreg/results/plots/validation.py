@@ -47,5 +47,5 @@ def plot_scores(cv: CrossValidation, ax: Any, output: Any) -> Any:
     axes.mark_choices(ax, cv, cv.lambdas, output)
     better = " (higher is better)" * (cv.metric == "auc")
     ax.set_ylabel(f"held-out {axes.shortened(cv.metric)}{better}", **axes.AS_TYPED)
-    ax.legend(loc="lower right" if better else "upper right", fontsize="small")
+    ax.legend(loc="lower center" if better else "upper center", fontsize="small")
     return ax
