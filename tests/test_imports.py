@@ -15,7 +15,7 @@ SOURCES = sorted(
 # A part of the package may import from lower layers only.
 LAYERS = [
     {"__init__"},
-    {"bayes", "_calls"},
+    {"bayes", "_calls", "complexity"},
     {"_fit"},
     {"_selection"},
     {"_methods"},
