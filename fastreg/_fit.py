@@ -20,8 +20,12 @@ from fastreg._selection.resamples import Resamples
 from fastreg._solver.sample import summarize
 from fastreg._threads import Team
 from fastreg._warnings import ConvergenceWarning, GridWarning, warn
+from fastreg.results.criteria import RidgedSupport
 from fastreg.results.model import Model
 from fastreg.results.path import Path
+
+# Roughly the multiply-adds that a path spends on each value of X.
+SHARED_WORK = 100
 
 
 def fit_path(problem: Problem, *methods: Method) -> Path:
@@ -32,7 +36,12 @@ def fit_path(problem: Problem, *methods: Method) -> Path:
         else:
             metric = Metric(problem, problem.options.metric)
             resamples = cache(partial(Resamples, problem, team=team))
-            solutions = (cross_validate(resamples(m.wants_gram), m, metric) for m in methods)
+
+            def try_method(i: int) -> Solution:
+                with team.progress.part(i / len(methods), (i + 1) / len(methods)):
+                    return cross_validate(resamples(methods[i].wants_gram), methods[i], metric)
+
+            solutions = map(try_method, range(len(methods)))
             solution = min(solutions, key=lambda each: each.cv.best_loss)  # type: ignore[union-attr]
         return _assemble(solution)
 
@@ -57,7 +66,10 @@ def fit_until_worse(problem: Problem, method: Method, held_out: HeldOut, patienc
 
 
 def _team(problem: Problem) -> Team:
-    return Team(problem.options.n_threads, problem.options.progress)
+    team = Team(problem.options.n_threads, problem.options.progress)
+    if team.threads_for(SHARED_WORK * problem.design.n_values * len(problem.Y)) == 1:
+        team.size = 1  # such small fits spend their time in Python, where threads only queue
+    return team
 
 
 def _set_up(problem: Problem, method: Method, team: Team) -> Fitter:
@@ -101,6 +113,8 @@ def _assemble(solution: Solution, describe: bool = True) -> Path:
         cv=cv,
     )
     extras = fitter.describe(trace, lambdas) if describe else {}
+    if isinstance(degrees := extras.get("degrees"), RidgedSupport):
+        degrees.relax = cv.relax if cv else float(options.relax)
     return replace(path, **extras) if extras else path
 
 

@@ -2,7 +2,8 @@
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from time import monotonic
 from typing import Any
 
@@ -14,9 +15,18 @@ class Progress:
 
     def __init__(self, mode: bool | str = False) -> None:
         self.mode, self.owner = mode, threading.get_ident()
-        self.measure: Callable[[], tuple[int, int]] = lambda: (0, 1)
+        self.measure: Callable[[], tuple[float, float]] = lambda: (0, 1)
+        self._span = 0.0, 1.0  # where the current part of the job starts, and its width
         self._due = monotonic() + (DELAY if mode == "auto" else 0 if mode else float("inf"))
         self._bar: Any = None
+
+    @contextmanager
+    def part(self, start: float, stop: float) -> Iterator[None]:
+        """Meanwhile, `measure` covers only this stretch of what it covered before."""
+        first, width = outer = self._span
+        self._span, self.measure = (first + start * width, (stop - start) * width), lambda: (0, 1)
+        yield
+        self._span, self.measure = outer, lambda: (stop, 1)
 
     def tick(self) -> None:
         if monotonic() < self._due or threading.get_ident() != self.owner:
@@ -26,8 +36,12 @@ class Progress:
 
             # With disable=None, tqdm stays silent unless it writes to a terminal.
             is_shown = self.mode != "auto" or "ipykernel" in sys.modules
-            self._bar = tqdm(desc="fastreg", leave=False, disable=False if is_shown else None)
-        self._bar.n, self._bar.total = self.measure()
+            self._bar = tqdm(
+                desc="fastreg", total=1, leave=False, disable=False if is_shown else None,
+                bar_format="{l_bar}{bar}| {elapsed}",
+            )  # fmt: skip
+        (done, total), (first, width) = self.measure(), self._span
+        self._bar.n = min(first + width * done / total, 1)
         self._bar.refresh()
         self._due = monotonic() + REFRESH
 

@@ -95,10 +95,11 @@ class Scatter:
         p = len(self.shift) - n_responses
         used = np.concatenate([columns, np.arange(p, len(self.total))])
         total = np.triu(self.total[used[:, None], used])
+        total.flat[:: len(used) + 1] /= 2
         levels = self.shift[p:] - intercepts - values @ self.shift[columns]
         picks = np.broadcast_to(np.eye(n_responses), (n_lambdas, n_responses, n_responses))
         mixes = np.concatenate([-values, picks, levels[..., None]], axis=2).reshape(-1, len(used))
-        squares = 2 * np.vecdot(mixes @ total, mixes) - mixes**2 @ total.diagonal()
+        squares = 2 * np.vecdot(mixes @ total, mixes)
         return squares.reshape(n_lambdas, n_responses) / self.weight
 
     def into_moments(self, p: int, intercept: bool) -> Moments:

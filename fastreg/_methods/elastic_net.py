@@ -93,16 +93,18 @@ class ElasticNet(Fitter):
         n_fits, traces = self.problem.n_fits, []
         jobs = [(fitter, k) for fitter in fitters for k in range(n_fits)]
         for batch in split(len(jobs), -(-len(jobs) // WALKS_AT_ONCE)):
-            walks = self.team.map(planned, jobs[batch])
-            walk_together(walks, self.team)
+            with self.team.progress.part(batch.start / len(jobs), batch.stop / len(jobs)):
+                walks = self.team.map(planned, jobs[batch])
+                walk_together(walks, self.team)
             traces += [walk.trace() for walk in walks]
         return [side_by_side(traces[i : i + n_fits]) for i in range(0, len(traces), n_fits)]
 
     def describe(self, trace: Trace, lambdas: Floats) -> dict[str, Any]:
         """With a ridge term, the degrees of freedom need the Gram matrix of the columns in use."""
         sample, columns = self.sample, trace.columns
+        bounds = None if self.problem.bounds is None else self.problem.bounds[:, columns]
         if self.l1_ratio == 1:
-            return {}
+            return {} if bounds is None else {"degrees": RidgedSupport(None, None, bounds)}
         if len(columns) > LARGEST_KEPT_GRAM:
             return {"degrees": np.full(len(trace), np.nan)}
         moments = sample.moments
@@ -111,4 +113,4 @@ class ElasticNet(Fitter):
         else:
             gram = self.problem.design.gram(columns, moments, sample.root_weights, self.team)
         curvatures = ScaledPenalty(self.problem, moments, self.l1_ratio).terms(columns)[:, L2]
-        return {"degrees": RidgedSupport(gram, curvatures)}
+        return {"degrees": RidgedSupport(gram, curvatures, bounds)}

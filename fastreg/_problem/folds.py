@@ -1,5 +1,6 @@
 """Every form of `cv`, as sets of training and held-out rows."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -20,7 +21,7 @@ class Folds:
 
     codes: Indices  # for each row, a fold that holds it out, or -1
     labels: NDArray  # the same, as the caller would know the folds
-    splits: list[tuple[Indices, Indices]] | None = None
+    splits: list[tuple[Indices | None, Indices]] | None = None  # None trains on all the others
 
     @cached_property
     def tests(self) -> list[Indices]:
@@ -28,11 +29,15 @@ class Folds:
             return [test for _, test in self.splits]
         return _rows_by_code(self.codes)
 
-    def training_weights(self, fold: int, weights: Floats) -> Floats:
+    def training_counts(self, fold: int) -> NDArray:
+        """How often the fold trains on each row."""
         if self.splits is None:
-            weights = weights * (self.codes != fold)
-        else:
-            weights = weights * np.bincount(self.splits[fold][0], minlength=len(weights))
+            return self.codes != fold
+        (train, test), n = self.splits[fold], len(self.codes)
+        return _counts(test, n) == 0 if train is None else _counts(train, n)
+
+    def training_weights(self, fold: int, weights: Floats) -> Floats:
+        weights = weights * self.training_counts(fold)
         return weights / weights.sum()
 
     def atoms(self, limit: int) -> tuple[list[Indices], NDArray, NDArray] | None:
@@ -42,16 +47,21 @@ class Folds:
                 return None
             held = np.eye(len(self.tests), dtype=bool)
             return self.tests, ~held, held
-        n, codes = len(self.codes), np.zeros(len(self.codes), np.intp)
-        for split in self.splits:
-            train, test = (np.bincount(rows, minlength=n) for rows in split)
-            codes = np.unique(4 * codes + 2 * train + test, return_inverse=True)[1]
-            if max(train.max(), test.max()) > 1 or codes.max() >= limit:
+        codes, roles = np.zeros(len(self.codes), np.intp), np.zeros((0, 1), np.int8)
+        for fold, rows in enumerate(self.tests):
+            train, test = self.training_counts(fold), _counts(rows, len(codes))
+            if max(train.max(), test.max()) > 1:
                 return None
-        atoms = _rows_by_code(codes)
-        firsts = [rows[0] for rows in atoms]
-        member = np.array([[np.isin(firsts, rows) for rows in split] for split in self.splits])
-        return atoms, member[:, 0], member[:, 1]
+            codes = 4 * codes + 2 * train + test
+            used = np.bincount(codes).nonzero()[0]
+            if len(used) > limit:
+                return None
+            codes, roles = used.searchsorted(codes), np.vstack([roles[:, used // 4], used % 4])
+        return _rows_by_code(codes), roles >= 2, roles % 2 == 1
+
+
+def _counts(rows: Indices, n: int) -> Indices:
+    return np.bincount(rows, minlength=n)
 
 
 def _rows_by_code(codes: Indices) -> list[Indices]:
@@ -70,12 +80,12 @@ def read_folds(
 ) -> Folds:
     """`data` is X, y and the groups, as a splitter takes them."""
     n, counted = len(weights), weights.nonzero()[0]
-    is_splitter = hasattr(cv, "split") and not isinstance(cv, str)
+    is_splitter = hasattr(cv, "split") and not isinstance(cv, str | bytes | type)
     if data[2] is not None and not is_splitter:
         raise ValueError("cv_groups needs a splitter as cv. Or pass a label for each row as cv")
     if is_splitter:
-        folds = _from_splits(list(cv.split(*data)), n)
-    elif isinstance(cv, str):
+        folds = _from_splits(_split(cv, data), n)
+    elif isinstance(cv, str | bytes):
         if cv != "loo":
             raise ValueError(f"cv must be {FORMS}, not {cv!r}")
         codes = np.where(weights > 0, (weights > 0).cumsum() - 1, -1)
@@ -90,9 +100,12 @@ def read_folds(
     elif not np.iterable(cv):
         raise TypeError(f"cv must be {FORMS}, not {cv!r}")
     else:
-        items = cv if hasattr(cv, "__len__") else list(cv)
-        is_pairs = isinstance(next(iter(items), None), tuple | list | np.ndarray)
-        folds = _from_splits(list(items), n) if is_pairs else _from_labels(items, n)
+        items: Any = cv if hasattr(cv, "__len__") else list(cv)
+        if not len(items):
+            raise ValueError(f"cv must be {FORMS}, but it is empty. A generator serves only once")
+        is_column = tuple(getattr(items, "shape", ())[1:]) == (1,)
+        is_pairs = not is_column and isinstance(next(iter(items)), tuple | list | np.ndarray)
+        folds = _from_splits(items, n) if is_pairs else _from_labels(items, n)
     _check_weights(folds, weights)
     return folds
 
@@ -102,21 +115,31 @@ def _from_labels(values: Any, n: int) -> Folds:
     return Folds(codes, names[codes])
 
 
-def _from_splits(pairs: list[Any], n: int) -> Folds:
-    splits, codes = [], np.full(n, -1)
+def _split(splitter: Any, data: tuple[Any, Any, Any]) -> Iterator[Any]:
+    try:
+        yield from splitter.split(*data)
+    except ValueError as error:
+        groups = "no cv_groups" if data[2] is None else "these cv_groups"
+        raise ValueError(f"cv cannot split the rows, with {groups}: {error}") from error
+
+
+def _from_splits(pairs: Iterable[Any], n: int) -> Folds:
+    splits: list[tuple[Indices | None, Indices]] = []
+    codes = np.full(n, -1)
     for fold, pair in enumerate(pairs):
-        if len(pair) != 2:
+        if not hasattr(pair, "__len__") or len(pair) != 2:
             raise ValueError(f"cv must be {FORMS}, but its item {fold} is not a pair")
         train, test = (_rows(f"cv's fold {fold}", rows, n) for rows in pair)
         codes[test] = fold
-        splits.append((train, test))
+        is_the_rest = (_counts(train, n) + _counts(test, n) == 1).all()
+        splits.append((None if is_the_rest else train, test))
     return Folds(codes, codes, splits)
 
 
 def _rows(name: str, values: Any, n: int) -> Indices:
     rows = np.asarray(values)
     if rows.dtype == bool and rows.shape == (n,):
-        return rows.nonzero()[0]
+        rows = rows.nonzero()[0]
     if rows.ndim != 1 or rows.dtype.kind not in "iu" or not len(rows):
         raise ValueError(f"{name} must list some training rows and some test rows, by position")
     refuse(name, rows, (rows < 0) | (rows >= n), f"rows from 0 to {n - 1}")
@@ -129,6 +152,6 @@ def _check_weights(folds: Folds, weights: Floats) -> None:
         raise ValueError("cv holds out no row that has weight")
     if folds.splits is None and held.min() == held.max():
         raise ValueError("cv needs at least 2 folds that have weight")
-    for fold, (train, _) in enumerate(folds.splits or []):
-        if not weights[train].any():
+    for fold in range(len(folds.splits or [])):
+        if not weights @ folds.training_counts(fold):
             raise ValueError(f"cv's fold {fold} trains on no row that has weight")

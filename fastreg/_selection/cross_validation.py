@@ -42,13 +42,16 @@ def cross_validate(resamples: Resamples, method: Method, metric: Metric) -> Solu
     fitter = method.set_up(resamples.whole, resamples.team)
     options, lambdas = fitter.options, fitter.lambdas()
     may_extend = options.lambdas is None and fitter.extends_grid
+    progress, share = resamples.team.progress, 1 / (2 + resamples.folds.codes.max())
     for extensions_left in range(MOST_EXTENSIONS * may_extend, -1, -1):
-        trace = fitter.solve(lambdas, fitter.warm_start(lambdas[0]))
+        with progress.part(0, share):
+            trace = fitter.solve(lambdas, fitter.warm_start(lambdas[0]))
         solved = fitter.solved_among(lambdas, trace)
-        if options.leaves_one_out and isinstance(fitter, Ridge):
-            cv, gap = _leave_one_out(fitter, solved, metric), 0.0
-        else:
-            cv, gap = _refit_folds(resamples, method, fitter, solved, metric)
+        with progress.part(share, 1):
+            if options.leaves_one_out and isinstance(fitter, Ridge):
+                cv, gap = _leave_one_out(fitter, solved, metric), 0.0
+            else:
+                cv, gap = _refit_folds(resamples, method, fitter, solved, metric)
         if not (extensions_left and len(solved) == len(lambdas) and cv.is_still_falling):
             break
         lambdas = extended(lambdas, EXTENSION)
@@ -73,25 +76,27 @@ def _refit_folds(
 
     def score(job: tuple[int, Fitter, Trace]) -> float:
         fold, own, trace = job
+        rows = folds.tests[fold]
+        out = None if predictors is None else np.empty((len(rows), *predictors.shape[2:]))
         for i, blend in enumerate(blends(own, trace, shares)):
-            out = None if predictors is None else predictors[i]
-            quick = (
-                resamples.squared_errors(fold, blend)
-                if metric.is_squared_error and out is None
-                else None
-            )
-            if quick is None:
-                quick = HeldOut.of(problem, folds.tests[fold]).scores(blend, metric, out)
-            scores[i, fold] = quick
+            is_quick = metric.is_squared_error and out is None
+            found = resamples.squared_errors(fold, blend) if is_quick else None
+            if found is None:
+                found = HeldOut.of(problem, rows).scores(blend, metric, out, team.checkpoint)
+            scores[i, fold] = found
+            if predictors is not None and out is not None:
+                is_last = folds.codes[rows] == fold  # several folds may hold a row out
+                predictors[i, rows[is_last]] = out[is_last]
         return blend.gaps.max()
 
     gaps = []
-    at_once = FOLDS_AT_ONCE if fitter.shares_passes else team.size
+    at_once = max(team.size, FOLDS_AT_ONCE if fitter.shares_passes else 1)
     for run in split(n_folds, -(-n_folds // at_once)):
         batch = range(n_folds)[run]
-        others = team.map(lambda fold: method.set_up(resamples.training(fold), team), batch)
-        traces = fitter.solve_others(others, lambdas)
-        gaps += team.map(score, list(zip(batch, others, traces, strict=True)))
+        with team.progress.part(run.start / n_folds, run.stop / n_folds):
+            others = team.map(lambda fold: method.set_up(resamples.training(fold), team), batch)
+            traces = fitter.solve_others(others, lambdas)
+            gaps += team.map(score, list(zip(batch, others, traces, strict=True)))
     weights = np.array([problem.weights[rows].sum() for rows in folds.tests])
     candidates = [summarize_scores(lambdas, own, weights, metric, folds.labels) for own in scores]
     best = min(range(len(shares)), key=lambda i: candidates[i].best_loss)
@@ -106,21 +111,29 @@ def summarize_scores(
     scored = (weights > 0) & ~np.isnan(scores).all(axis=(1, 2))
     if not scored.any():
         raise ValueError(f"no fold's held-out rows give a number for metric={metric.name!r}")
-    shares = weights[scored] / weights[scored].sum()
-    mean = np.tensordot(shares, scores[scored], 1)
-    variance = np.tensordot(shares, (scores[scored] - mean) ** 2, 1)
-    return _result(lambdas, mean, variance / (scored.sum() - 1), scores, metric, labels)
+    mean, spread = _mean_and_spread(scores[scored], weights[scored])
+    return _result(lambdas, mean, spread / np.sqrt(scored.sum() - 1), scores, metric, labels)
+
+
+def _mean_and_spread(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Along the first axis, overwriting `scores`. Their own squares might not fit in a double."""
+    shares = weights / weights.sum()
+    mean = np.tensordot(shares, scores, 1)
+    unit = np.where(mean, abs(mean), 1)
+    scores -= mean
+    scores /= unit
+    return mean, unit * np.sqrt(np.tensordot(shares, np.square(scores, out=scores), 1))
 
 
 def _result(
-    lambdas: Floats, mean: Floats, squared_se: Floats, scores: Floats | None, metric: Metric,
+    lambdas: Floats, mean: Floats, se: Floats, scores: Floats | None, metric: Metric,
     labels: NDArray,
 ) -> CrossValidation:  # fmt: skip
     fits = slice(None) if mean.shape[1] > 1 else 0
     return CrossValidation(
         lambdas=lambdas,
         mean=mean[:, fits],
-        se=np.sqrt(squared_se[:, fits]),
+        se=se[:, fits],
         fold_losses=None if scores is None else scores[..., fits],
         folds=labels,
         metric=metric.name,
@@ -142,14 +155,13 @@ def _leave_one_out(fitter: Ridge, lambdas: Floats, metric: Metric) -> CrossValid
             kept[codes[rows]] = scores
         if predictors is not None:
             predictors[rows] = predicted
-        mean = np.tensordot(weights / weights.sum(), scores, 1)
-        scores -= mean
-        return weights.sum(), mean, np.tensordot(weights, np.square(scores, out=scores), 1)
+        return weights.sum(), *_mean_and_spread(scores, weights)
 
-    weights, means, squares = map(
+    weights, means, spreads = map(
         np.array, zip(*fitter.leave_one_out(lambdas).map(add_up), strict=True)
     )
-    mean = np.tensordot(weights, means, 1)
-    variance = squares.sum(axis=0) + np.tensordot(weights, (means - mean) ** 2, 1)
-    cv = _result(lambdas, mean, variance / (shape[0] - 1), kept, metric, codes)
+    mean, between = _mean_and_spread(means, weights)
+    within = np.hypot.reduce(spreads * np.sqrt(weights)[:, None, None])
+    se = np.hypot(within, between) / np.sqrt(shape[0] - 1)
+    cv = _result(lambdas, mean, se, kept, metric, codes)
     return replace(cv, predictions=None if predictors is None else metric.predictions(predictors))

@@ -17,14 +17,22 @@ if TYPE_CHECKING:
 class RidgedSupport:
     """What an elastic net's degrees of freedom are worked out from, when they are asked for."""
 
-    gram: Floats  # of the standardized columns that the path uses
-    curvatures: Floats  # the ridge term's, over lambda
+    gram: Floats | None  # of the standardized columns that the path uses; None for a lasso
+    curvatures: Floats | None  # the ridge term's, over lambda
+    bounds: Floats | None = None  # (2, columns)
+    relax: float = 0.0
 
     def degrees(self, coefs: Floats, lam: float) -> float:
-        """The trace of the hat matrix of ridge on the support (Zou, 2005)."""
-        used = coefs.nonzero()[0]
+        """The trace of the hat matrix of ridge on the columns that are free to move (Zou, 2005)."""
+        is_free = coefs != 0
+        if self.bounds is not None:
+            is_free &= (abs(coefs - self.bounds) > 1e-12 * abs(coefs)).all(axis=0)
+        used = is_free.nonzero()[0]
+        if self.gram is None or self.curvatures is None:
+            return len(used)
         gram, ridge = self.gram[used[:, None], used], lam * self.curvatures[used]
-        return float(np.linalg.solve(gram + np.diag(ridge + 1e-12), gram).trace())
+        ridged = np.linalg.solve(gram + np.diag(ridge + 1e-12), gram).trace()
+        return float((1 - self.relax) * ridged + self.relax * len(used))
 
 
 def criterion(path: Path, rule: str, degrees: Floats, noise_var: float | None) -> Floats:
@@ -50,7 +58,13 @@ def criterion(path: Path, rule: str, degrees: Floats, noise_var: float | None) -
         prices = 2 * (spent + 1) * n / (n - spent - 2)
     else:
         prices = price * spent + (path.l1_ratio > 0) * _log_choose(p, degrees / n_together)
-    return np.where(spent <= max(n / 2, spent.min()), fit + prices, np.inf)
+    is_small = (spent <= n / 2) | (path.null_deviance == 0)
+    if not is_small.any(axis=0).all():
+        raise ValueError(
+            f"every model has too many degrees of freedom for {rule!r} to estimate the noise from "
+            f"{path.n_rows} rows. Give noise_var, add larger lambdas, or use cv"
+        )
+    return np.where(is_small, fit + prices, np.inf)
 
 
 def _log_choose(total: int, chosen: Floats) -> Floats:

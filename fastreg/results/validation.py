@@ -25,8 +25,8 @@ class CrossValidation:
     `mean` is weighted over all held-out rows, and `se` is its standard error among the folds.
     Lower is better, except for the metric "auc". `fold_losses` has a row for each fold (None for
     a leave-one-out with over 2**24 of them), and `folds` says which fold held each row out, or -1.
-    `predictions` are the out-of-fold ones, given `cv_predictions=True`. `relax` is the share of
-    the unpenalized refit in each model.
+    `predictions` are that fold's (NaN where there is none), given `cv_predictions=True`; of several
+    folds, the last counts. `relax` is the share of the unpenalized refit in each model.
     """
 
     lambdas: Floats

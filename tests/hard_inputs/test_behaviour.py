@@ -28,6 +28,11 @@ def endless_sparse_descent():
     fr.lasso(sparse.csc_array(X), y, 1e-9, solver="cd", tol=0, max_iter=10**12, n_threads=2)
 
 
+def endless_folds(call, n_responses):
+    X, y = regression(3000, 200)
+    call(X, np.tile(y, (n_responses, 1)).T, cv=3000, n_threads=2)
+
+
 def long_pass(n, p):
     """Overlapping windows make a huge X from little memory."""
     series = np.random.default_rng(0).standard_normal(n + p - 1)
@@ -42,8 +47,10 @@ def long_pass(n, p):
         endless_sparse_descent,
         lambda: long_pass(1_000_000, 1000),
         lambda: long_pass(50_000, 500_000),
+        lambda: endless_folds(fr.lasso_path, 1),
+        lambda: endless_folds(fr.ridge_path, 50),
     ],
-    ids=["descent", "sparse descent", "tall", "wide"],
+    ids=["descent", "sparse descent", "tall", "wide", "lasso folds", "ridge folds"],
 )
 def test_ctrl_c_stops_every_thread_and_the_next_fit_works(fit):
     threads, blas, pressed = threading.enumerate(), threadpool_info(), []

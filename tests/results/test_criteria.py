@@ -1,0 +1,93 @@
+"""Degrees of freedom, information criteria and errors, against their formulas."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from problems import regression
+from scipy.special import comb
+
+import fastreg as fr
+
+
+def mean_squares(path, X, y):
+    return ((path.predict(X) - y[:, None]) ** 2).mean(axis=0)
+
+
+@pytest.mark.parametrize("shape", [(25, 8), (20, 210)])
+@pytest.mark.parametrize("standardize", [True, False])
+@pytest.mark.parametrize("l1_ratio", [0, 0.4, 1])
+def test_df_is_how_far_the_fitted_values_follow_y(shape, standardize, l1_ratio):
+    X, y = regression(*shape)
+    options = {"l1_ratio": l1_ratio, "lambdas": [0.2, 50, 0.7], "standardize": standardize}
+    options |= {"tol": 1e-14, "penalty_factor": np.arange(shape[1]) % 150 / shape[1] * 2}
+    options["sample_weight"] = np.linspace(0.5, 2, len(y))
+    path = fr.enet_path(X, y, **options)
+    nudged = fr.enet_path(X, y[:, None] + 1e-5 * np.eye(len(y)), **options)
+    slopes = (np.einsum("ili->il", nudged.predict(X)) - path.predict(X)) / 1e-5
+    assert_allclose(path.df + 1, slopes.sum(axis=0), atol=1e-3)
+
+
+def test_a_coefficient_at_its_bound_is_not_free():
+    X, y = regression(25, 8)
+    path = fr.lasso_path(X, y, bounds=(-0.3, 0.3), lambdas=[0.3, 0.01])
+    assert_allclose(path.df, ((path.coefs != 0) & (abs(path.coefs) < 0.3 - 1e-9)).sum(axis=1))
+
+
+def test_a_relaxed_model_has_the_df_of_its_blend():
+    X, y = regression(25, 8)
+    plain, relaxed = (fr.enet_path(X, y, lambdas=[1, 0.1], relax=share) for share in (False, 0.25))
+    assert_allclose(relaxed.df, 0.75 * plain.df + 0.25 * plain.n_nonzero)
+
+
+@pytest.mark.parametrize("call", [fr.lasso_path, fr.enet_path, fr.ridge_path, fr.gd_path])
+def test_criteria_on_tall_data(call):
+    X, y = regression(100, 20)
+    path = call(X, y)
+    mse, spent = mean_squares(path, X, y), path.df + 1
+    expected = {
+        "aic": 100 * np.log(mse) + 2 * spent,
+        "bic": 100 * np.log(mse) + np.log(100) * spent,
+        "gcv": mse / (1 - spent / 100) ** 2,
+    }
+    for rule, values in expected.items():
+        assert_allclose(path.criterion(rule), values)
+        assert path.best(rule).lam == path.lambdas[values.argmin()]
+    assert_allclose(path.criterion("aic", noise_var=2), 100 * mse / 2 + 2 * spent)
+
+
+def test_criteria_on_wide_data_do_not_pick_an_exact_fit():
+    X, y = regression(80, 300, noise=0.5)
+    path = fr.lasso_path(X, y, lambda_min_ratio=1e-4)
+    fit, k = 80 * np.log(mean_squares(path, X, y)), path.df + 1
+    aic = fit + 2 * (k + 1) * 80 / np.maximum(80 - k - 2, 1)
+    bic = fit + np.log(80) * k + np.log(comb(300, path.df))
+    assert_allclose(path.criterion("aic"), np.where(k <= 40, aic, np.inf))
+    assert_allclose(path.criterion("bic"), np.where(k <= 40, bic, np.inf))
+    assert 5 <= np.count_nonzero(path.best("bic").coef) <= 15
+
+
+@pytest.mark.parametrize("rule", ["aic", "bic", "gcv"])
+@pytest.mark.parametrize("call", [fr.lasso_path, fr.enet_path, fr.ridge_path])
+def test_separate_responses_are_judged_separately(call, rule):
+    X, y = regression()
+    Y, lambdas = np.column_stack([y, np.sin(y * 99)]), np.geomspace(5, 0.01, 20)
+    model = call(X, Y, lambdas=lambdas).best(rule)
+    assert model.lam.tolist() == [call(X, own, lambdas=lambdas).best(rule).lam for own in Y.T]
+
+
+def test_a_rule_without_meaning_says_why():
+    X, y = regression(20, 50)
+    with pytest.raises(ValueError, match="cv"):
+        fr.lasso_path(X, y).best()
+    with pytest.raises(ValueError, match="too many degrees of freedom"):
+        fr.ridge_path(X, y, lambdas=[1e-3, 0]).best("aic")
+
+
+@pytest.mark.parametrize("call", [fr.lasso_path, fr.ridge_path, fr.gd_path])
+def test_errors(call, small_or_wide):
+    X, y = small_or_wide
+    path = call(X[:60], y[:60])
+    errors = path.errors(X[60:], y[60:])
+    assert_allclose(errors.train, mean_squares(path, X[:60], y[:60]), atol=1e-10)
+    assert_allclose(errors.test, mean_squares(path, X[60:], y[60:]))
+    assert_allclose(errors.gap, errors.test - errors.train)
