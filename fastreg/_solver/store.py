@@ -50,13 +50,12 @@ class Store:
             self._gram[:old, :old] = self.gram
 
     def _cross(self, fresh: Floats, slots: Indices) -> None:
-        def fill(band: slice) -> None:
-            products = self.Z[band] @ fresh.T
-            self._gram[band, slots] = products
-            self._gram[slots, band] = products.T
-
         work = self.Z.size * len(fresh)
-        self.team.map(fill, split(len(self.Z), self.team.threads_for(work) + int(work / 2e9)), work)
+        bands = split(len(self.Z), self.team.threads_for(work) + int(work / 2e9))
+        # One thread writes: two bands each hold some products, and may round them differently.
+        products = np.vstack(self.team.map(lambda band: self.Z[band] @ fresh.T, bands, work))
+        self._gram[: len(self.Z), slots] = products
+        self._gram[slots, : len(self.Z)] = products.T
 
     def combine(self, coefs: Floats) -> Floats:
         """coefs @ Z"""

@@ -66,10 +66,8 @@ def test_options(fit, data, short, case, form):
 def test_splitters(fit, data, short, splitter):
     X, y = data
     groups = np.arange(len(y)) // 6 if isinstance(splitter, model_selection.GroupKFold) else None
-    options = (
-        short | uneven(fit, X, "sample_weight")
+    options = short | uneven(fit, X, "sample_weight")
     options |= {"step": 0.02} if fit is fr.gd_path else {}
-    )
     path = fit(X, y, cv=splitter, cv_groups=groups, **options)
     expected = looped(fit, X, y, path, splitter.split(X, y, groups), **options)
     assert_same_scores(path.cv, expected)
@@ -180,6 +178,7 @@ def test_a_list_of_l1_ratios_gives_the_winners_path(data):
     assert_array_equal(path.coefs, winner.coefs)
 
 
+@pytest.mark.filterwarnings("ignore::fastreg.GridWarning")
 def test_lambdas_keep_the_callers_order(data):
     X, y = data
     options = {"lambdas": [0.1, 3, 0.02, 0.1, 0.5], "tol": 1e-11}
@@ -259,11 +258,8 @@ def test_a_wide_table_with_free_covariates_is_one_call():
 def test_scores_survive_saving_and_pickling(fit, data, short, count):
     X, Y = data[0], responses(*data, count)
     labels = pd.Series(np.resize(["a", "b", "c"], len(X)))
-    path, file = (
-        fit(X, Y, cv=labels, cv_predictions=True, metric=lambda *a: 1, **short),
-        io.BytesIO(),
-    )
-    path.save(file)
+    path = fit(X, Y, cv=labels, cv_predictions=True, metric=mean_absolute_error, **short)
+    path.save(file := io.BytesIO())
     file.seek(0)
     for copy in fr.load(file), pickle.loads(pickle.dumps(path)):
         np.testing.assert_equal(vars(copy.cv), vars(path.cv))
