@@ -111,9 +111,8 @@ def _read_test(test: Any, columns: Columns) -> Rows:
 
 
 def _splits(folds: Folds) -> Iterator[tuple[Indices, Indices]]:
-    if folds.splits is not None:
-        return iter(folds.splits)
-    return ((np.flatnonzero(folds.codes != fold), rows) for fold, rows in enumerate(folds.tests))
+    for fold, test in enumerate(folds.tests):
+        yield np.arange(len(folds.codes)).repeat(folds.training_counts(fold)), test
 
 
 def _error(features: Floats, coef: Floats, target: Floats) -> float:
