@@ -6,10 +6,18 @@ INSTALLED := $(VENV)/.installed
 # An editable install rebuilds on import, and looks for ninja and Cython on PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test sanitize lint bench bench-jobs bench-kernels
+.PHONY: demo images test sanitize lint bench bench-jobs bench-kernels
 
 demo: $(INSTALLED)
-	$(BIN)/python examples/diabetes.py
+	mkdir -p build/demo
+	cd build/demo && $(CURDIR)/$(BIN)/python $(CURDIR)/examples/diabetes.py
+	@printf '\nThe plot is in build/demo/diabetes.png\n'
+
+# The examples' pictures for the docs. A palette keeps them small.
+images: $(INSTALLED)
+	cd docs/images && for example in ../../examples/*.py; do python $$example || exit; done
+	python -c "import sys; from PIL import Image; \
+		[Image.open(f).quantize().save(f, optimize=True) for f in sys.argv[1:]]" docs/images/*.png
 
 test: $(INSTALLED)
 	$(TEST_ENV) $(BIN)/python -m pytest $(ARGS)

@@ -1,27 +1,21 @@
-"""Fit a lasso path to the diabetes data of Efron, Hastie, Johnstone and Tibshirani (2004)."""
+"""Choose a sparse model of the diabetes data of Efron, Hastie, Johnstone and Tibshirani (2004)."""
 
-import numpy as np
+import matplotlib.pyplot as plt
 from sklearn.datasets import load_diabetes
 
 import fastreg as fr
 
+X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
 
-def main() -> None:
-    X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
-    path = fr.lasso_path(X, y)
+# Age and sex stay in every model. Each fold standardizes the columns for itself.
+path = fr.lasso_path(X, y, cv=10, penalty_factor={"age": 0, "sex": 0})
+model = path.best("1se")
 
-    print(f"Lasso path: {len(X)} patients, {X.shape[1]} measurements, {len(path)} lambdas")
-    print(f"Largest relative duality gap: {path.gaps.max():.1e}\n")
+print(f"{len(X)} patients, {len(path)} lambdas, largest duality gap {path.gaps.max():.1e}")
+print("The simplest model within one standard error of the best, in the columns' own units:\n")
+print(model)
 
-    print(f"{'enters':<8}{'lambda':>10}{'R^2':>8}")
-    first_step = (path.coefs != 0).argmax(axis=0)
-    for column in np.argsort(first_step, kind="stable"):
-        step = first_step[column]
-        print(f"{X.columns[column]:<8}{path.lambdas[step]:>10.3f}{path.deviance_ratio[step]:>8.3f}")
-
-    print("\nThe last model with five measurements:")
-    print(path[np.flatnonzero(path.n_nonzero == 5)[-1]])
-
-
-if __name__ == "__main__":
-    main()
+figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
+path.plot(left)
+path.cv.plot(right)
+figure.savefig("diabetes.png")

@@ -79,9 +79,9 @@ def curve(
             scores, se = _mean_and_se(np.array(losses), [len(rows) for rows in folds.tests])
 
     model = None
-    if scores is not None:
-        # Among exact fits, rounding alone would pick the winner.
-        best = int(np.argmax(scores <= scores.min() + EPSILON * data.y.var()))
+    if scores is not None or len(rising) == 1:
+        rounding = EPSILON * data.y.var()  # which alone would pick the winner among exact fits
+        best = 0 if scores is None else int(np.argmax(scores <= scores.min() + rounding))
         model = FeatureModel(
             family.fitted(inputs), int(rising[best]), fits[best].coef, fits[best].intercept, columns
         )

@@ -10,8 +10,8 @@ from fastreg.complexity.families import Expansion
 from fastreg.complexity.inputs import Columns
 from fastreg.results.plots import axes
 
-# The error axis ends this far from the held-out errors that matter, as the rest span many decades.
-ROOM_BELOW, ROOM_ABOVE = 1e-2, 1e5
+ROOM_BELOW = 30  # for the training errors, below the least held-out one
+HIGHEST_PEAK = 1e5  # times the first value; a higher one would flatten the rest
 
 
 @dataclass(eq=False, repr=False)
@@ -60,7 +60,7 @@ class Curve:
 
     @property
     def best_model(self) -> FeatureModel:
-        """The fit to all rows, at the smallest size that has the least held-out error."""
+        """The fit to all rows at the smallest size of least held-out error, or the only size."""
         if self._best is None:
             raise ValueError("a best size needs held-out rows: call curve with cv=10 or with test")
         return self._best
@@ -84,7 +84,10 @@ class Curve:
             curves["test" if self.se is None else "cross-validation"] = self.test
         for label, values in curves.items():
             ax.plot(x, values[order], ".-", markersize=4, label=label)
-        _scale_to(ax, list(curves.values())[-1])
+        if norm:
+            _scale_to(ax, self.norm[order], 2)
+        elif self.test is not None:
+            _scale_to(ax, self.test[order], ROOM_BELOW)
         if self._best is not None and self.test is not None and not norm:
             least = self.test[self.sizes == self.best_size][0]
             ax.plot(self.best_size, least, "ko", fillstyle="none", label=f"best: {self.best_size}")
@@ -102,12 +105,10 @@ class Curve:
         return f"Curve({len(self.sizes)} sizes from {self.sizes.min()} to {self.sizes.max()}{best})"
 
 
-def _scale_to(ax: Any, values: Floats) -> None:
+def _scale_to(ax: Any, values: Floats, room_below: float) -> None:
     """A log scale if `values` need one, cut short of the rounding that stands for an error of 0."""
     positive = values[np.isfinite(values) & (values > 0)]
     if len(positive) and positive.max() > 20 * positive.min():
         least = max(positive.min(), 1e-12 * positive[0])
-        ax.set_ylim(
-            ROOM_BELOW * least, 2 * min(positive.max(), ROOM_ABOVE * max(least, positive[0]))
-        )
+        ax.set_ylim(least / room_below, 2 * min(positive.max(), HIGHEST_PEAK * positive[0]))
         ax.set_yscale("log")

@@ -62,7 +62,7 @@ def test_every_size_is_the_fit_of_least_norm(features, rows):
 @pytest.mark.parametrize("size", [10, 39, 80])
 def test_a_penalty_is_ridge_on_the_features(size, standardize):
     features = RandomFeatures(size)
-    model = curve(X, Y, features, test=TEST, lam=0.1, sizes=[size], standardize=standardize)
+    model = curve(X, Y, features, lam=0.1, sizes=[size], standardize=standardize)
     ridge = fr.ridge(features(X), Y, 0.1, standardize=standardize)
     assert_allclose(model.best_model.predict(X_TEST), ridge.predict(features(X_TEST)), 1e-9)
 
@@ -78,7 +78,7 @@ def test_an_ill_conditioned_peak_matches_exact_arithmetic():
         system -= np.outer(system[:, i], pivot)
         system[i] = pivot
     coef = (system[:, -1] @ exact).astype(float)
-    result = curve(features, y, leading, test=(features, y), sizes=[9])
+    result = curve(features, y, leading, sizes=[9])
     assert np.linalg.norm(result.best_model.coef - coef) < 1e-6 * np.linalg.norm(coef)
     assert result.train[0] < 1e-13
 

@@ -62,7 +62,10 @@ def log_axis(ax: Any, x: Floats, label: str = "lambda") -> None:
         ax.set_xscale("symlog", linthresh=10**first, linscale=max(0.5, (last - first) / 8))
         ax.set_xticks([0, *10 ** np.arange(first, last + 1, 1 + (last - first) // 7)])
     if low < high:
-        ax.set_xlim(x[0], x[-1])
+        # A margin, or a mark at either end would hide under the frame.
+        scale = ax.xaxis.get_transform()
+        ends = scale.transform(x[[0, -1]])
+        ax.set_xlim(scale.inverted().transform(ends + 0.015 * (ends - ends[::-1])))
     ax.set_xlabel(label)
 
 
