@@ -158,10 +158,11 @@ def _assemble(
     problem, moments = spectrum.sample.problem, spectrum.sample.moments
     lam, p = noise_var / (evidence.count * prior_var), len(moments.spread)
     trace = spectrum.ridge(np.array([lam]))
-    used = trace.values[0, 0].nonzero()[0]
+    values = trace.values[0, 0]
     model = Model(
-        columns=used, values=trace.values[0, 0, used], n_features=p, feature_names=problem.names,
-        l1_ratio=0.0, intercept=float(trace.intercepts[0, 0]), lam=lam, gap=0.0, converged=True,
+        columns=trace.columns[values != 0], values=values[values != 0], n_features=p,
+        feature_names=problem.names, l1_ratio=0.0, intercept=float(trace.intercepts[0, 0]),
+        lam=lam, gap=0.0, converged=True,
     )  # fmt: skip
     units = moments.inverse_spread if problem.options.standardize else np.ones(p)
     prior_sd = units * np.sqrt(prior_var / (1 if problem.factors is None else problem.factors))

@@ -93,6 +93,7 @@ class Descent(Fitter):
                 f"largest safe step is just under {2 / largest:.6g}. step=None takes half of that"
             )
         self.step, self.steps = schedule.step / splits, schedule.steps * splits
+        self.degrees = np.full(len(self.steps), np.nan)  # known only from a spectrum
 
     def _prepare_loop(self) -> float:
         """Sets up the working set of all columns, and returns the loss's largest curvature."""
@@ -118,10 +119,10 @@ class Descent(Fitter):
         if self.spectrum is None:
             return self._loop(steps)
         self.spectrum.resolve(lambdas[-1])
-        rates = self.step * self.spectrum.eigenvalues
-        unfitted = (1 - rates) ** steps[:, None]
-        fitted = np.where(rates < 0.5, -np.expm1(steps[:, None] * np.log1p(-rates)), 1 - unfitted)
-        return self.spectrum.trace(fitted / self.spectrum.eigenvalues, unfitted)
+        e = self.spectrum.eigenvalues
+        fitted = _fitted_shares(self.step * e, steps)
+        self.degrees = fitted.sum(axis=1)
+        return self.spectrum.trace(fitted / e, 1 - fitted)
 
     def _loop(self, steps: Indices) -> Trace:
         moments, columns = self.sample.moments, self.working_set.columns
@@ -150,10 +151,16 @@ class Descent(Fitter):
         return "the validation loss has not improved for `patience` steps"
 
     def describe(self, trace: Trace, lambdas: Floats) -> dict[str, Any]:
-        steps = self.steps[: len(lambdas)]
-        degrees = np.full(len(steps), np.nan)
-        if self.spectrum is not None:
-            degrees = (1 - (1 - self.step * self.spectrum.eigenvalues) ** steps[:, None]).sum(
-                axis=1
-            )
+        steps, degrees = self.steps[: len(lambdas)], self.degrees[: len(lambdas)]
         return {"steps": steps, "step": self.step, "degrees": degrees, "gaps": degrees * np.nan}
+
+
+def _fitted_shares(rates: Floats, steps: Indices) -> Floats:
+    """1 - (1 - rate)**step for each step and each of the decreasing rates, however small."""
+    # Each step overshoots where the rate is above 1, so what is left changes sign.
+    n_overshot = np.count_nonzero(rates > 1)
+    logs = steps[:, None] * np.log1p(np.where(rates > 1, rates - 2, -rates))
+    shares = -np.expm1(logs)
+    odd = steps % 2 == 1
+    shares[odd, :n_overshot] = 2 - shares[odd, :n_overshot]
+    return shares

@@ -1,9 +1,11 @@
 """The decomposition of a tall X, by its columns."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.linalg import lapack
 
-from fastreg._spectral.spectrum import WORST_CONDITION, Spectrum, solve_if_well_conditioned
+from fastreg._spectral.spectrum import WORST_CONDITION, Spectrum, runs, solve_if_well_conditioned
 from fastreg._types import Floats, Indices
 
 # Columns whose scales differ by more than this need an SVD that does not mind scaling.
@@ -20,7 +22,7 @@ class PrimalSpectrum(Spectrum):
         return gram.copy() if is_whole else gram[rows[:, None], columns]
 
     def by_cholesky(self, lam: float) -> Floats | None:
-        moments, used = self.sample.moments, np.union1d(self.free, self.penalized)
+        moments, used = self.sample.moments, self.columns
         H, scales = self._gram(used, used), self.scales[used]
         H.flat[:: len(H) + 1] += np.where(scales > 0, lam / scales / scales, 0)
         solved = solve_if_well_conditioned(H, moments.correlations[:, used], self.team)
@@ -97,8 +99,25 @@ class PrimalSpectrum(Spectrum):
         fitted = np.hstack([loadings * self.eigenvalues, free_loadings])
         return fitted @ self.basis * self.sample.moments.inverse_spread
 
+    @cached_property
+    def _leftover_means(self) -> Floats:
+        """What rounding left of the standardized columns' means."""
+        (n, p), roots = self.design.shape, self.sample.root_weights
+        blocks = (
+            self._standardized(run, np.arange(p)) @ roots[run] for run in runs(slice(0, n), p)
+        )
+        return sum(blocks, np.zeros(p))
+
     def left_vectors(self, rows: slice) -> Floats:
-        return self._standardized(rows, np.arange(len(self.scales))).T @ self.basis.T
+        sample, Z = self.sample, self._standardized(rows, np.arange(len(self.scales)))
+        # A row with most of the weight is so near the means that their rounding matters to it.
+        if sample.problem.options.intercept and self._has_dominant_row:
+            Z -= self._leftover_means[:, None] * sample.root_weights[rows]
+        return Z.T @ self.basis.T
+
+    @cached_property
+    def _has_dominant_row(self) -> bool:
+        return self.sample.weights.max() > 0.5
 
 
 def _graded_svd(matrix: Floats, scales: Floats) -> tuple[Floats, Floats, Floats]:

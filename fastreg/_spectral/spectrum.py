@@ -38,7 +38,7 @@ class Spectrum(ABC):
     def __init__(self, sample: Sample, team: Team) -> None:
         self.sample, self.team, self.design = sample, team, sample.problem.design
         penalty = ScaledPenalty(sample.problem, sample.moments, 0.0)
-        self.free = penalty.unpenalized
+        self.columns, self.free = penalty.usable.nonzero()[0], penalty.unpenalized
         self.penalized = (penalty.usable & (penalty.weights > 0)).nonzero()[0]
         # A's column j is the standardized one times scales[j], or 0 if it is not penalized.
         self.scales = penalty.ridge_scales()
@@ -105,25 +105,37 @@ class Spectrum(ABC):
     def trace(self, gains: Floats, unfitted: Floats) -> Trace:
         """The path for each row of `gains`. `unfitted` is 1 - gains * eigenvalues."""
         (n_fits, rank), (n_responses, n_free) = gains.shape, self.free_projections.shape
-        moments, size = self.sample.moments, rank + n_free
+        moments, size, columns = self.sample.moments, rank + n_free, self.columns
+        center = moments.center[columns]
         values: Floats | Factored
         if n_responses > 1 and n_fits * n_responses > size > 0 and self.may_factor:
             values = Factored(
                 np.hstack([gains, np.ones((n_fits, n_free))]),
                 np.hstack([self.projections, self.free_projections]),
-                self.coefs(np.eye(size, rank), np.eye(size, n_free, -rank)),
+                self._coefs_in_use(np.eye(size, rank), np.eye(size, n_free, -rank)),
             )
-            shifts = (values.gains * (values.basis @ moments.center)) @ values.projections.T
+            shifts = (values.gains * (values.basis @ center)) @ values.projections.T
         else:
             loadings = (gains[:, None] * self.projections).reshape(n_fits * n_responses, rank)
             free_loadings = np.tile(self.free_projections, (n_fits, 1))
-            coefs = self.coefs(loadings, free_loadings, gains.repeat(n_responses, axis=0))
-            values = coefs.reshape(n_fits, n_responses, -1)
-            shifts = values @ moments.center
+            coefs = self._coefs_in_use(loadings, free_loadings, gains.repeat(n_responses, axis=0))
+            values = coefs.reshape(n_fits, n_responses, len(columns))
+            shifts = values @ center
         deviances = self.rest + unfitted**2 @ (self.projections**2).T
-        columns = np.arange(len(moments.center))
         intercepts = moments.y_center - shifts
         return Trace(columns, values, intercepts, np.zeros(n_fits), deviances, moments.y_squares)
+
+    def _coefs_in_use(self, *parts: Floats) -> Floats:
+        """`coefs(*parts)` for `columns` alone, as most of a sparse X's may be empty."""
+        n_models, p = len(parts[0]), self.design.shape[1]
+        at_once = max(4, 4 * BLOCK_VALUES // p) if self.design.is_sparse else n_models
+        if len(self.columns) == p and n_models <= at_once:
+            return self.coefs(*parts)
+        with memory_for(f"{n_models} models of {len(self.columns)} coefficients"):
+            values = np.empty((n_models, len(self.columns)))
+        for run in split(n_models, -(-n_models // at_once)):
+            values[run] = self.coefs(*(part[run] for part in parts))[:, self.columns]
+        return values
 
     may_factor = True
 

@@ -87,8 +87,9 @@ def standard_form(
 
     column_means, response_mean = np.zeros(n_columns), 0.0
     if intercept:
-        column_means, response_mean = _mean(columns, weights), _mean(response, weights)
-    columns = np.sqrt(weights)[:, None] * (columns - column_means)
+        columns, column_means = _centre(columns, weights)
+        response, response_mean = _centre(response, weights)
+    columns = np.sqrt(weights)[:, None] * columns
     spreads = np.linalg.norm(columns, axis=0)
 
     # A column that is constant, or infinitely penalized, is pinned between bounds of 0 and 0.
@@ -97,7 +98,7 @@ def standard_form(
     scales = np.where(usable & standardize, spreads, 1.0)
     return Problem(
         Z=np.asfortranarray(columns / scales),
-        target=np.sqrt(weights) * (response - response_mean),
+        target=np.sqrt(weights) * response,
         l1_factor=l1_ratio * factors,
         l2_factor=(1 - l1_ratio) * factors,
         lower=np.where(usable, scales * _vector(lower, n_columns, default=-np.inf), 0.0),
@@ -117,6 +118,8 @@ def _vector(values: ArrayLike | None, length: int, *, default: float) -> np.ndar
     return np.broadcast_to(np.asarray(default if values is None else values, dtype=float), length)
 
 
-def _mean(values: np.ndarray, weights: np.ndarray) -> Any:
-    # Measured from the first row, so that a constant column centres to exactly 0.
-    return values[0] + weights @ (values - values[0])
+def _centre(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, Any]:
+    # Measured from one row, so that a large mean costs no digits and a constant becomes exactly 0.
+    origin = values[weights.argmax()]
+    rest = weights @ (values - origin)
+    return values - origin - rest, origin + rest
