@@ -123,9 +123,10 @@ def test_tiny_noise_is_measured():
     assert 0.7e-9 < fr.bayes.posterior(X, y).noise_var ** 0.5 < 1.3e-9
 
 
-def test_with_nothing_to_learn_the_prediction_is_the_mean_of_y():
+@pytest.mark.parametrize("p", [2, 200])
+def test_with_nothing_to_learn_the_prediction_is_the_mean_of_y(p):
     y = regression()[1]
-    mean, sd = fr.bayes.posterior(np.ones((100, 2)), y).predict(np.ones((1, 2)))
+    mean, sd = fr.bayes.posterior(np.ones((100, p)), y).predict(np.ones((1, p)))
     assert_allclose([mean[0], sd[0] ** 2], [y.mean(), y.var(ddof=1) * 1.01])
 
 

@@ -218,3 +218,14 @@ def test_a_bound_of_zero_or_a_constant_y_gives_no_coefficients():
     for fit in fr.lasso, fr.ridge:
         model = fit(X, 0 * y + 2, max_norm=1)
         assert (model.lam, model.intercept, model.coef.any()) == (0, 2, False)
+
+
+@pytest.mark.parametrize("name", ["lasso", "enet"])
+def test_a_bound_that_only_some_interpolants_meet(name):
+    fit = getattr(fr, name)
+    for seed in range(10):
+        X, y = regression(2, 8, seed=seed)
+        bound = 1.001 * NORMS[name](fit(X, y, 1e-7, standardize=False).coef)
+        model = fit(X, y, max_norm=bound, standardize=False)
+        assert NORMS[name](model.coef) <= bound * (1 + 1e-6)
+        assert_allclose(model.predict(X), y, atol=1e-5)

@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -163,6 +165,13 @@ def test_the_iterative_route_is_certified(never_factor, shape, standardize, is_u
     assert_allclose(path.predict(X)[..., 1], expected.predict(X), atol=1e-4)
 
 
+def test_the_iterative_route_fits_wide_data_that_cannot_be_interpolated(never_factor):
+    X, y = sparse_regression((60, 200))
+    X[1], lambdas = X[0], [1, 1e-6, 1e-9, 1e-14, 0]
+    path = fr.ridge_path(sparse.csr_array(X), y, lambdas=lambdas)
+    assert_allclose(path.coefs, reference.ridge_path(X, y, lambdas=lambdas).coefs, atol=1e-4)
+
+
 @pytest.mark.parametrize("shape", [(200, 60), (60, 200)], ids=str)
 def test_the_iterative_route_owns_up_to_an_early_end(never_factor, shape):
     X, y = sparse_regression(shape)
@@ -203,3 +212,16 @@ def test_table_3_3_of_the_elements_of_statistical_learning(
     # The book's ridge is matched only roughly, and its intercept is the mean of y.
     intercept = y[train].mean() if lam else model.intercept
     assert_allclose([intercept, *model.coef], np.array(published["coef"], float), atol=error)
+
+
+def test_the_guide_runs():
+    page = (Path(__file__).parents[1] / "docs" / "ridge.md").read_text()
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+
+
+def test_unpenalized_columns_that_interpolate_leave_nothing_to_the_others(library):
+    for seed in range(20):
+        X, y = regression(5, 12, correlation=0.99, seed=seed)
+        model = library.ridge(X, y, 0, penalty_factor=np.arange(12) >= 4)
+        assert_allclose(model.coef[4:], 0, atol=1e-9)
+        assert_allclose(model.predict(X), y)

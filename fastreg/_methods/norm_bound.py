@@ -8,6 +8,7 @@ from fastreg._methods.base import Fitter
 from fastreg._solver.scaled_penalty import ScaledPenalty
 from fastreg._solver.trace import Trace
 from fastreg._solver.walk import WarmStart
+from fastreg._types import EPSILON
 
 STRIDE = 4.0
 # If the bound is still slack this far below the first lambda, lambda 0 is tried.
@@ -40,5 +41,7 @@ def fit_within(fitter: Fitter, bound: float) -> tuple[float, Trace]:
         high /= STRIDE
         if high < DEEPEST * first and excess(0.0) <= 0:
             return 0.0, fit(0.0)
+        if high < EPSILON**2 * first:  # lambda 0 has many solutions, and that one was too large
+            return 0.0, fit(high)
     lam = brentq(excess, high / STRIDE, high, xtol=1e-13 * high)
     return lam, fit(lam)

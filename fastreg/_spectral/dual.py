@@ -17,6 +17,8 @@ class DualSpectrum(Spectrum):
     @cached_property
     def _free_svd(self) -> tuple[Floats, Floats, Floats]:
         sample = self.sample
+        if not len(self.free):
+            return np.empty((0, 0)), np.empty(0), np.empty((0, self.design.shape[0]))
         columns = self.design.gather_dense(
             self.free, sample.moments, sample.root_weights, self.team
         )

@@ -3,22 +3,27 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, eigsh
 
+from fastreg._checks import memory_for
 from fastreg._solver.sample import Sample
 from fastreg._solver.schedule import ridge_tolerance
 from fastreg._solver.trace import Trace
 from fastreg._spectral.dual import DualSpectrum
 from fastreg._threads import Team
-from fastreg._types import EPSILON, Floats
+from fastreg._types import EPSILON, Floats, Indices
 
 Operator = Callable[[Floats], Floats]
+
+# Below this share of the mean eigenvalue, a lambda is solved for by columns even if X is wide.
+SMALLEST_DUAL = 1e-7
 
 
 def largest_eigenvalue(apply: Operator, size: int) -> float:
     """Of a symmetric operator, by Lanczos iteration."""
     if size <= 20:
         return float(np.linalg.eigvalsh([apply(v) for v in np.eye(size)]).max()) if size else 0.0
+    from scipy.sparse.linalg import LinearOperator, eigsh  # slow to import
+
     start = np.random.default_rng(0).standard_normal(size)
     if not apply(start).any():
         return 0.0
@@ -72,6 +77,9 @@ class IterativeRidge:
         self.is_wide = self.At.shape[0] > self.At.shape[1]
         self.A = self.At.T.tocsr() if self.is_wide else self.At.T
         self.At = self.A.T if self.is_wide else self.At
+        size = self.A.data @ self.A.data
+        self._mean_eigenvalue = size / max(min(self.A.shape), 1)
+        self._pull_noise = (16 * EPSILON) ** 2 * size  # in |A' residual|**2, for a y of norm 1
 
     def _forward(self, u: Floats) -> Floats:
         self.team.checkpoint()
@@ -89,56 +97,68 @@ class IterativeRidge:
     def largest_eigenvalue(self) -> float:
         return largest_eigenvalue(self._kernel if self.is_wide else self._gram, min(self.A.shape))
 
-    def _solve(self, y: Floats, lambdas: Floats, is_dual: bool) -> tuple[Floats, Floats, Floats]:
-        """Returns u, the gap and the deviance at each lambda, all recomputed from the solution."""
+    def _solve(self, y: Floats, lambdas: Floats, is_dual: bool) -> Floats:
+        """The duals, or else u, at each lambda."""
         options, squares = self.sample.problem.options, y @ y
-        accuracy, floor = ridge_tolerance(options.tol), 16 * EPSILON * squares
+        accuracy = ridge_tolerance(options.tol)
         if is_dual:
-            duals = shifted_cg(
+            floor = 16 * EPSILON**2 * squares
+            return shifted_cg(
                 self._kernel, y, lambdas,
-                lambda explained: np.maximum(accuracy * lambdas * explained, EPSILON * floor),
+                lambda explained: np.maximum(accuracy * lambdas * explained, floor),
                 options.max_iter,
             )  # fmt: skip
-            u = self._back(duals)
-        else:
-            rhs = self._back(y)
-            noise = (16 * EPSILON) ** 2 * squares * (self.A.data @ self.A.data)
-            u = shifted_cg(
-                self._gram, rhs, lambdas,
-                lambda explained: np.maximum(accuracy * lambdas * (squares - explained), noise),
-                options.max_iter,
-            )  # fmt: skip
-        residuals = y - self._forward(u)
+        noise = self._pull_noise * squares
+        return shifted_cg(
+            self._gram, self._back(y), lambdas,
+            lambda explained: np.maximum(accuracy * lambdas * (squares - explained), noise),
+            options.max_iter,
+        )  # fmt: skip
+
+    def _certify(
+        self, y: Floats, lambdas: Floats, solved: Floats, is_dual: bool
+    ) -> tuple[Floats, Floats, Floats]:
+        """Returns u, the gap and the deviance at each lambda, all recomputed from the solution."""
+        u = self._back(solved) if is_dual else solved
+        residuals, squares = y - self._forward(u), y @ y
         deviances = np.vecdot(residuals, residuals)
         if is_dual:
-            gaps = ((residuals - lambdas[:, None] * duals) ** 2).sum(axis=1)
+            gaps = ((residuals - lambdas[:, None] * solved) ** 2).sum(axis=1)
         else:
             pulls = ((self._back(residuals) - lambdas[:, None] * u) ** 2).sum(axis=1)
-            gaps = np.where(pulls <= 100 * noise, 0, pulls / lambdas)
-        objectives = deviances + lambdas * np.vecdot(u, u)
-        return u, np.where(gaps <= floor, 0, np.minimum(gaps / objectives, 1)), deviances
+            gaps = np.where(pulls <= 100 * self._pull_noise * squares, 0, pulls / lambdas)
+        relative = np.minimum(gaps / (deviances + lambdas * np.einsum("ij,ij->i", u, u)), 1)
+        return u, np.where(gaps <= 16 * EPSILON * squares, 0, relative), deviances
 
     def ridge(self, lambdas: Floats) -> Trace:
         frame, moments = self.frame, self.sample.moments
-        shape = len(lambdas), len(moments.y_center)
-        u, gaps, deviances = (
-            np.zeros((*shape, len(moments.center))),
-            np.empty(shape),
-            np.empty(shape),
+        shape, columns, p = (
+            (len(lambdas), len(moments.y_center)),
+            frame.columns,
+            len(moments.center),
         )
-        # At lambda 0 the dual system may have no solution.
-        n_dual = np.count_nonzero(lambdas) if self.is_wide else 0
-        targets = frame.project(self.sample.target)
+        with memory_for(f"{shape[0] * shape[1]} models of {len(columns)} coefficients"):
+            values = np.empty((*shape, len(columns)))
+        gaps, deviances = np.empty(shape), np.empty(shape)
+        targets, free_loadings = frame.project(self.sample.target), frame.free_projections
+        # Near lambda 0, the duals grow without bound if y cannot be interpolated.
+        n_dual = np.count_nonzero(lambdas > SMALLEST_DUAL * self._mean_eigenvalue) * self.is_wide
 
-        def solve(k: int) -> None:
-            for run, is_dual in (slice(n_dual), True), (slice(n_dual, None), False):
-                if len(lambdas[run]):
-                    solved = self._solve(targets[k], lambdas[run], is_dual)
-                    u[run, k, frame.penalized], gaps[run, k], deviances[run, k] = solved
+        def solve(k: int, positions: Indices, is_dual: bool) -> None:
+            solved = self._solve(targets[k], lambdas[positions], is_dual)
 
-        self.team.map(solve, range(shape[1]))
-        free_loadings = np.tile(frame.free_projections, (shape[0], 1))
-        values = frame.to_caller_units(u.reshape(-1, u.shape[2]), free_loadings).reshape(u.shape)
-        intercepts = moments.y_center - values @ moments.center
-        columns = np.arange(u.shape[2])
+            def finish(run: slice) -> None:
+                own, u = positions[run], np.zeros((run.stop - run.start, p))
+                u[:, frame.penalized], gaps[own, k], deviances[own, k] = self._certify(
+                    targets[k], lambdas[own], solved[run], is_dual
+                )
+                values[own, k] = frame.to_caller_units(u, free_loadings[k]).take(columns, axis=1)
+
+            # A few lambdas at a time, as each takes vectors as long as X's long side.
+            self.team.map(finish, frame.few_at_a_time(len(positions)))
+
+        groups = zip(np.split(np.arange(shape[0]), [n_dual]), (True, False), strict=True)
+        jobs = [(k, *group) for group in groups if len(group[0]) for k in range(shape[1])]
+        self.team.map(lambda job: solve(*job), jobs)
+        intercepts = moments.y_center - values @ moments.center[columns]
         return Trace(columns, values, intercepts, gaps.max(axis=1), deviances, moments.y_squares)

@@ -91,6 +91,8 @@ class Spectrum(ABC):
     def right_vectors(self) -> Floats:
         """The right singular vectors as rows, with zeros for the columns that are not penalized."""
         e, units = self.eigenvalues, self.scaled.inverse_spread
+        if not len(e):
+            return np.empty((0, len(units)))
         no_free = np.zeros((len(e), self.free_projections.shape[1]))
         with memory_for(f"{len(e)} singular vectors of length {len(units)}"):
             vectors = self.coefs(np.diag(e**-0.5), no_free, 1 / e)
@@ -127,15 +129,19 @@ class Spectrum(ABC):
 
     def _coefs_in_use(self, *parts: Floats) -> Floats:
         """`coefs(*parts)` for `columns` alone, as most of a sparse X's may be empty."""
-        n_models, p = len(parts[0]), self.design.shape[1]
-        at_once = max(4, 4 * BLOCK_VALUES // p) if self.design.is_sparse else n_models
-        if len(self.columns) == p and n_models <= at_once:
+        n_models = len(parts[0])
+        batches = self.few_at_a_time(n_models) if self.design.is_sparse else [slice(None)]
+        if len(self.columns) == self.design.shape[1] and len(batches) == 1:
             return self.coefs(*parts)
         with memory_for(f"{n_models} models of {len(self.columns)} coefficients"):
             values = np.empty((n_models, len(self.columns)))
-        for run in split(n_models, -(-n_models // at_once)):
-            values[run] = self.coefs(*(part[run] for part in parts))[:, self.columns]
+        for run in batches:
+            values[run] = self.coefs(*(part[run] for part in parts)).take(self.columns, axis=1)
         return values
+
+    def few_at_a_time(self, n_models: int) -> list[slice]:
+        """Runs of models for which a vector each, as long as X's long side, takes little room."""
+        return split(n_models, -(-n_models // max(4, 4 * BLOCK_VALUES // max(self.design.shape))))
 
     may_factor = True
 

@@ -35,11 +35,10 @@ def ridge_path(
     roots = np.sqrt(problem.l2_factor[penalized])
 
     # The unpenalized columns fit what they can, and the others see only what is left.
-    fit_free = np.linalg.pinv(problem.Z[:, free])
+    Q, free_sigma, free_Vt = _svd(problem.Z[:, free], np.linalg.norm(problem.Z[:, free]))
     A = problem.Z[:, penalized] / roots
-    U, sigma, Vt = np.linalg.svd(A - problem.Z[:, free] @ (fit_free @ A), full_matrices=False)
-    real = sigma > np.finfo(float).eps * max(A.shape) * np.linalg.norm(A)
-    U, sigma, Vt = U[:, real], sigma[real], Vt[real]
+    condition = free_sigma[0] / free_sigma[-1] if free.any() else 1  # magnifies rounding in Q
+    U, sigma, Vt = _svd(A - Q @ (Q.T @ A), condition * np.linalg.norm(A))
 
     if lambdas is None:
         lambdas = np.geomspace(100 * sigma[0] ** 2, sigma[-1] ** 2 / 100, n_lambdas)
@@ -50,7 +49,7 @@ def ridge_path(
     for lam in np.atleast_1d(np.asarray(lambdas, dtype=float)):
         b = np.zeros(len(free))
         b[penalized] = (problem.target @ U * sigma / (sigma**2 + lam)) @ Vt / roots
-        b[free] = fit_free @ problem.residual(b)
+        b[free] = (problem.residual(b) @ Q / free_sigma) @ free_Vt
         models.append(Model.of(problem, b, lam, gap=0.0, converged=True))
     return Path.from_models(models)
 
@@ -75,3 +74,10 @@ def leave_one_out(
         )  # fmt: skip
         predictions.append(path.predict(row) + offsets[i])
     return np.array(predictions)
+
+
+def _svd(matrix: np.ndarray, size: np.floating) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Without the directions that are only the rounding error of numbers of this `size`."""
+    U, sigma, Vt = np.linalg.svd(matrix, full_matrices=False)
+    real = sigma > 10 * np.finfo(float).eps * max(matrix.shape) * size
+    return U[:, real], sigma[real], Vt[real]
