@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Generic, TypeVar
 
 import numpy as np
 
+from fastreg._design.crosses import Crosses, crosses
+from fastreg._design.dense import DenseDesign
 from fastreg._design.moments import Scatter
 from fastreg._problem.problem import Problem
 from fastreg._solver.sample import FEW_RESPONSES, Sample, checked, summarize
@@ -18,20 +21,23 @@ SCATTER_VALUES = 2**25
 RESOLVED = 1e-7
 
 
-class PartialSums:
-    """Sums of some of the `scatters`. Nothing is subtracted, so nothing cancels or leaks."""
+Sums = TypeVar("Sums", Scatter, Crosses)
 
-    def __init__(self, scatters: list[Scatter]) -> None:
-        self.runs = {(i, i + 1): scatter for i, scatter in enumerate(scatters)}
 
-    def of(self, chosen: Flags, start: int = 0) -> Scatter:
+class PartialSums(Generic[Sums]):
+    """Sums of some of the `parts`. Nothing is subtracted, so nothing cancels or leaks."""
+
+    def __init__(self, parts: list[Sums]) -> None:
+        self.runs: dict[tuple[int, int], Sums] = {(i, i + 1): own for i, own in enumerate(parts)}
+
+    def of(self, chosen: Flags, start: int = 0) -> Sums:
         """Whole halves are remembered, so a fold costs a few additions however many there are."""
         run, half = (start, start + len(chosen)), len(chosen) // 2
         if chosen.all() and run in self.runs:
             return self.runs[run]
         halves = (chosen[:half], start), (chosen[half:], start + half)
-        first, *rest = (self.of(*part) for part in halves if part[0].any())
-        total = first + rest[0] if rest else first
+        sums: list[Sums] = [self.of(*part) for part in halves if part[0].any()]
+        total = sums[0] + sums[1] if len(sums) > 1 else sums[0]
         if chosen.all():
             self.runs[run] = total
         return total
@@ -44,14 +50,18 @@ class Resamples:
         assert problem.folds is not None
         self.problem, self.folds, self.gram, self.team = problem, problem.folds, gram, team
         design, Y, weights = problem.design, problem.least_squares_targets, problem.weights
-        self.sums: PartialSums | None = None
-        room = max(SCATTER_VALUES, design.n_values) // (design.shape[1] + len(Y)) ** 2
-        shares = gram and len(Y) <= FEW_RESPONSES and not problem.options.leaves_one_out
+        self.sums: PartialSums[Scatter] | None = None
+        self.crosses: PartialSums[Crosses] | None = None  # only with many responses
+        few, intercept = Y if len(Y) <= FEW_RESPONSES else Y[:1], problem.options.intercept
+        p = design.shape[1]
+        room = max(SCATTER_VALUES, design.n_values) // ((p + len(Y)) * (p + len(few)))
+        shares = gram and not problem.options.leaves_one_out and (few is Y or not design.is_sparse)
         if shares and (atoms := self.folds.atoms(min(room // 2, 4 * len(self.folds.tests)))):
             parts, self.trains, self.tests = atoms
-            self.sums = PartialSums(
-                design.scatters(parts, Y, weights, problem.options.intercept, team)
-            )
+            self.sums = PartialSums(design.scatters(parts, few, weights, intercept, team))
+            if few is not Y:
+                assert isinstance(design, DenseDesign)
+                self.crosses = PartialSums(crosses(design, parts, Y, weights, intercept, team))
             self.whole = self._summed(np.ones(len(parts), bool), weights.view)
         else:
             self.whole = summarize(problem, weights, gram, team)
@@ -60,6 +70,8 @@ class Resamples:
         assert self.sums is not None
         problem, scatter = self.problem, self.sums.of(chosen).copy()
         moments = scatter.into_moments(problem.design.shape[1], problem.options.intercept)
+        if self.crosses is not None:
+            moments = self.crosses.of(chosen).completing(moments, problem.options.intercept)
         return Sample(problem, checked(problem, moments), weigh, slice(None))
 
     def training(self, fold: int) -> Sample:
@@ -70,7 +82,9 @@ class Resamples:
 
     def squared_errors(self, fold: int, trace: Trace) -> Floats | None:
         """The fold's held-out errors, if its cross-products give them without reading X."""
-        if self.sums is None or not (scatter := self.sums.of(self.tests[fold])).weight:
+        if self.sums is None or self.crosses is not None:
+            return None
+        if not (scatter := self.sums.of(self.tests[fold])).weight:
             return None
         values = np.asarray(trace.values)
         errors = scatter.mean_squared_errors(trace.columns, values, trace.intercepts)

@@ -3,6 +3,7 @@
 import io
 import pickle
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from sklearn.metrics import mean_absolute_error
 
 import fastreg as fr
 from fastreg import _progress
+from fastreg._design import crosses
 from fastreg._selection import held_out
 
 
@@ -276,3 +278,28 @@ def test_the_progress_bar_counts_the_whole_job(data, l1_ratio, monkeypatch, caps
     shown = [int(percent) for percent in re.findall(r"(\d+)%", capsys.readouterr().err)]
     assert shown == sorted(shown) and len(set(shown)) > 10
     assert shown[0] == 0 and shown[-1] >= 90
+
+
+def test_many_responses_are_summed_a_block_of_rows_at_a_time(monkeypatch):
+    monkeypatch.setattr(crosses, "BLOCK_VALUES", 1)
+    X, y = regression(1500, 6)
+    X, Y = (X * 10).astype(np.int16), responses(X, y, 40) + np.arange(1500)[:, None] / 100
+    splitter = model_selection.TimeSeriesSplit(2)
+    path = fr.ridge_path(X, Y, cv=splitter, lambdas=[1, 0])
+    assert_same_scores(path.cv, looped(fr.ridge_path, X, Y, path, splitter.split(X)), 1e-10)
+
+
+def test_a_fold_that_is_more_curved_than_the_whole_splits_each_automatic_step():
+    X, y = regression(41, 230)
+    path = fr.gd_path(X, y, n_steps=8, cv=[(np.arange(10), np.arange(10, 41))])
+    largest = np.linalg.eigvalsh(np.corrcoef(X[:10].T)).max()
+    count = 1 + int(path.step * largest / 2)
+    fold = fr.gd_path(X[:10], y[:10], step=path.step / count, n_steps=8 * count)
+    assert count > 1
+    assert_allclose(path.cv.mean, fold.errors(X[10:], y[10:]).test[count - 1 :: count])
+
+
+def test_the_manuals_code_runs_and_finds_the_planted_columns(capsys):
+    page = (Path(__file__).parents[2] / "docs" / "selection.md").read_text()
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert {"age", "smoker", "gene7", "gene42"} <= set(capsys.readouterr().out.split())
