@@ -159,4 +159,6 @@ def memory_for(purpose: str) -> Iterator[None]:
     try:
         yield
     except MemoryError as error:
+        if str(error).startswith("not enough memory"):
+            raise
         raise MemoryError(f"not enough memory for {purpose}. {error}") from None

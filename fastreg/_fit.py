@@ -1,11 +1,14 @@
 """From a Problem and a method to a Path or a Model."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from fastreg._checks import memory_for
 from fastreg._methods.base import Fitter, Method
 from fastreg._methods.descent import Descent
 from fastreg._methods.norm_bound import fit_within
@@ -65,11 +68,13 @@ def fit_until_worse(problem: Problem, method: Method, held_out: HeldOut, patienc
         return _assemble(stop_early(fitter, held_out, patience))
 
 
-def _team(problem: Problem) -> Team:
-    team = Team(problem.options.n_threads, problem.options.progress)
+@contextmanager
+def _team(problem: Problem) -> Iterator[Team]:
+    team, (n, p) = Team(problem.options.n_threads, problem.options.progress), problem.design.shape
     if team.threads_for(SHARED_WORK * problem.design.n_values * len(problem.Y)) == 1:
         team.size = 1  # such small fits spend their time in Python, where threads only queue
-    return team
+    with team, memory_for(f"a fit to {n} x {p}"):
+        yield team
 
 
 def _set_up(problem: Problem, method: Method, team: Team) -> Fitter:

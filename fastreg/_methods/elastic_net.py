@@ -11,8 +11,9 @@ from fastreg._problem.problem import Problem
 from fastreg._solver.path import walk_together
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import L2, ScaledPenalty
-from fastreg._solver.trace import Trace, side_by_side
+from fastreg._solver.trace import Trace, one_after_another, side_by_side
 from fastreg._solver.walk import Walk, WarmStart
+from fastreg._spectral.primal import PrimalSpectrum
 from fastreg._threads import Team, split
 from fastreg._types import Floats
 from fastreg.results.criteria import RidgedSupport
@@ -97,7 +98,28 @@ class ElasticNet(Fitter):
                 walks = self.team.map(planned, jobs[batch])
                 walk_together(walks, self.team)
             traces += [walk.trace() for walk in walks]
-        return [side_by_side(traces[i : i + n_fits]) for i in range(0, len(traces), n_fits)]
+        traces = [side_by_side(traces[i : i + n_fits]) for i in range(0, len(traces), n_fits)]
+        if lambdas[-1] > 0:
+            return traces
+        pairs = zip(fitters, traces, strict=True)
+        return [
+            own._ending_exactly(trace) if len(trace) == len(lambdas) else trace
+            for own, trace in pairs
+        ]
+
+    def _ending_exactly(self, trace: Trace) -> Trace:
+        """Redoes lambda 0 by QR if X'X, which the walk works from, holds too few digits for it."""
+        if self.problem.bounds is not None or self.sample.moments.gram is None:
+            return trace
+        spectrum = PrimalSpectrum(self.sample, self.team)
+        if len(spectrum.penalized) + len(spectrum.free) >= self.problem.n_rows:
+            return trace
+        spectrum.resolve(0)
+        if not spectrum.is_exact:
+            return trace
+        last = spectrum.trace(1 / spectrum.eigenvalues[None], np.zeros((1, spectrum.rank)))
+        before = trace.take(np.arange(len(trace) - 1))
+        return one_after_another([before.on(last.columns), last.on(last.columns)])
 
     def describe(self, trace: Trace, lambdas: Floats) -> dict[str, Any]:
         """With a ridge term, the degrees of freedom need the Gram matrix of the columns in use."""

@@ -87,6 +87,12 @@ def refuse_options(call: str, given: dict[str, Any], *names: str) -> None:
 
 def _per_column(name: str, values: Any, default: float, names: Names | None, p: int) -> Floats:
     """From a scalar, a value for each column, or a mapping from some of the columns' names."""
+    if (
+        names is not None
+        and hasattr(values, "items")
+        and isinstance(next(iter(values.keys()), 0), str)
+    ):
+        values = dict(values.items())  # such as a pandas Series
     if isinstance(values, Mapping):
         if names is None:
             raise ValueError(f"{name} can be given by name only if X has named columns")

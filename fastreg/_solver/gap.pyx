@@ -62,5 +62,7 @@ cdef void measure(Point *point) noexcept nogil:
     if l1_part == 0 and ridge_part > 0:
         gap = min(gap, ridge_gap)
     point.objective = smooth + l1_part
-    point.gap = 0 if gap <= noise * point.y_norm else min(gap / point.objective, 1)
+    # Only a perfect fit needs a floor: any other gap is made of slopes, which have their own.
+    cdef double floor = noise * point.y_norm if lam == 0 else 0
+    point.gap = 0 if gap <= floor else min(gap / point.objective, 1)
     point.worst_pull, point.n_nonzero, point.n_waiting = worst, n_nonzero, n_waiting

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fastreg._design.moments import Moments
+from fastreg._design.moments import SMALLEST_SQUARE, Moments
 from fastreg._design.read import refuse_columns
 from fastreg._problem.problem import Problem
 from fastreg._threads import Team
@@ -74,6 +74,7 @@ def summarize(
 def checked(problem: Problem, moments: Moments) -> Moments:
     if moments.unusable.any():
         refuse_columns(problem.design, problem.names, np.flatnonzero(moments.unusable))
-    if not moments.y_squares.max() < np.inf:
+    underflows = (moments.y_squares < SMALLEST_SQUARE) & moments.correlations.any(axis=1)
+    if underflows.any() or not moments.y_squares.max() < np.inf:
         raise ValueError("y has values whose squares do not fit in a double: rescale it")
     return moments

@@ -34,6 +34,12 @@ class Trace:
             self.null_deviance,
         )  # fmt: skip
 
+    def on(self, columns: Indices) -> "Trace":
+        """The same models, stored on sorted `columns` that include their own."""
+        values = np.zeros((*self.values.shape[:2], len(columns)))
+        values[..., columns.searchsorted(self.columns)] = self.values
+        return replace(self, columns=columns, values=values)
+
     def blended(self, other: "Trace", share: float) -> "Trace":
         """Each model moved this `share` of the way to the other's. Deviances are not updated."""
         return replace(
@@ -57,12 +63,9 @@ def side_by_side(traces: list[Trace]) -> Trace:
         return traces[0]
     length = min(map(len, traces))
     columns = np.unique(np.concatenate([trace.columns for trace in traces]))
-    values = np.zeros((length, len(traces), len(columns)))
-    for k, trace in enumerate(traces):
-        values[:, k, columns.searchsorted(trace.columns)] = trace.values[:length, 0]
     return Trace(
         columns,
-        values,
+        np.hstack([trace.on(columns).values[:length] for trace in traces]),
         np.hstack([trace.intercepts[:length] for trace in traces]),
         np.max([trace.gaps[:length] for trace in traces], axis=0),
         np.hstack([trace.deviances[:length] for trace in traces]),

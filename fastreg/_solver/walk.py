@@ -163,7 +163,8 @@ class Walk:
         excess = np.where(worst > 0, 1 - self.check.lambdas / worst, 0)
         # A perfect fit leaves only rounding error for the other columns to correlate with.
         y_norm = self.sample.moments.y_squares.sum() ** 0.5
-        excess[report[:, OBJECTIVE] <= report[:, NOISE] * y_norm] = 0
+        is_perfect = report[:, OBJECTIVE] <= report[:, NOISE] * y_norm
+        excess[is_perfect & (self.check.lambdas == 0)] = 0
         report[:, GAP] = np.minimum(report[:, GAP] + excess, 1)
         failed = excess > OUTSIDE_SHARE * self.tolerances[self.position :][: len(report)]
         n_passed = int(failed.argmax()) if failed.any() else len(report)
