@@ -35,9 +35,10 @@ endforeach
 extensions = {
   '_simd': ['kernels'],
   '_design': ['dense_loops', 'sparse_loops'],
+  '_families': ['losses'],
   '_solver': [
-    'anderson', 'cholesky', 'columns', 'gap', 'newton', 'proximal', 'pulse', 'quadratic',
-    'screen', 'subproblem', 'sweep',
+    'anderson', 'blocks', 'cholesky', 'columns', 'gap', 'likelihood', 'newton', 'predictions',
+    'proximal', 'pulse', 'quadratic', 'screen', 'subproblem', 'sweep',
   ],
 }
 foreach package, modules : extensions

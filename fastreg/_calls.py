@@ -96,7 +96,7 @@ def gd_path(
     of rows to hold out; `path.best()` is then the early-stopped model. With `patience`, the
     descent ends at the first record that comes that many steps after the best one.
     """
-    unused = "warm_start", "max_features", "relax", "solver", *GRID_OPTIONS
+    unused = "warm_start", "max_features", "relax", "solver", "groups", *GRID_OPTIONS
     refuse_options("gd_path", options, *unused)
     step = None if step is None else number("step", step, strict=True)
     n_steps = integer("n_steps", n_steps, 1)

@@ -23,7 +23,7 @@ LAYERS = [
     {"_solver"},
     {"_problem"},
     {"results"},
-    {"_design"},
+    {"_design", "_families"},
     {"_checks", "_simd", "_threads", "_warnings"},
     {"_progress", "_types", "reference"},
 ]

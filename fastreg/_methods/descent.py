@@ -15,7 +15,7 @@ from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import ScaledPenalty
 from fastreg._solver.trace import Trace, one_after_another
 from fastreg._solver.walk import WarmStart
-from fastreg._solver.working_set import GatheredSet, holding
+from fastreg._solver.working_set import holding
 from fastreg._spectral.iterative import largest_eigenvalue
 from fastreg._spectral.spectrum import Spectrum
 from fastreg._threads import Team
@@ -45,6 +45,8 @@ class Schedule:
 
     def route(self, problem: Problem) -> str:
         """The cheapest of a loop on X, a loop on X'X, and the closed form, in multiply-adds."""
+        if not problem.is_gaussian:
+            return "data"
         design, (n, p) = problem.design, problem.design.shape
         short_side = min(n, p)
         forming = design.n_values * short_side / 2 * (design.n_values / (n * p)) * design.value_cost
@@ -89,7 +91,7 @@ class Descent(Fitter):
         splits = 1 + int(schedule.step * largest / 2)
         if splits > 1 and not schedule.is_automatic:
             raise ValueError(
-                f"step={schedule.step:.6g} makes gradient descent diverge on these rows: the "
+                f"step={schedule.step:.6g} can make gradient descent diverge on these rows: the "
                 f"largest safe step is just under {2 / largest:.6g}. step=None takes half of that"
             )
         self.step, self.steps = schedule.step / splits, schedule.steps * splits
@@ -97,19 +99,15 @@ class Descent(Fitter):
 
     def _prepare_loop(self) -> float:
         """Sets up the working set of all columns, and returns the loss's largest curvature."""
-        sample, gram = self.sample, self.sample.moments.gram
-        every_column = np.arange(len(self.penalty.usable))
+        sample, every_column = self.sample, np.arange(len(self.penalty.usable))
         self.working_set = working_set = holding(sample, every_column, self.team, with_gram=False)
         self.scales = scales = self.penalty.ridge_scales()
-
-        def curve(u: Floats) -> Floats:
-            if gram is not None:
-                return scales * (gram @ (scales * u))
-            assert isinstance(working_set, GatheredSet)
-            Z = working_set.store.Z
-            return scales * (Z @ sample.centred((scales * u) @ Z))
-
-        return largest_eigenvalue(curve, len(scales))
+        largest = largest_eigenvalue(
+            lambda u: scales * working_set.times_gram(scales * u), len(scales)
+        )
+        return largest * self.problem.family.largest_curvature(
+            self.problem.Y[:, sample.weights > 0]
+        )
 
     def grid(self) -> Floats:
         return 1 / (self.step * self.steps)
@@ -122,14 +120,16 @@ class Descent(Fitter):
         e = self.spectrum.eigenvalues
         fitted = _fitted_shares(self.step * e, steps)
         self.degrees = fitted.sum(axis=1)
-        return self.spectrum.trace(fitted / e, 1 - fitted)
+        return self.spectrum.trace(fitted / e, 1 - fitted).pooled(self.problem.n_fits)
 
     def _loop(self, steps: Indices) -> Trace:
-        moments, columns = self.sample.moments, self.working_set.columns
-        terms, curvatures = self.penalty.terms(columns), 1 / (self.step * self.scales**2)
-        curvatures[self.scales == 0] = 1
-        quadratics = [self.working_set.quadratic(k) for k in range(self.problem.n_fits)]
-        coefs = np.zeros((len(quadratics), len(columns)))
+        columns, fits = self.working_set.columns, self.working_set.separate_fits()
+        quadratics, together = [fit.quadratic() for fit in fits], len(self.problem.Y) // len(fits)
+        terms = np.tile(self.penalty.terms(columns), (together, 1))
+        curvatures = np.tile(np.where(self.scales, 1 / (self.step * self.scales**2), 1), together)
+        share = 2 if self.problem.family.is_coupled else 2 / together
+        null_deviance = share * np.array([fit.null_losses.sum() for fit in fits])
+        coefs = np.zeros((len(fits), len(terms)))
         self.team.progress.measure = lambda: (len(records), len(steps))
         records: list[Trace] = []
         for count in np.diff(steps, prepend=0):
@@ -137,11 +137,11 @@ class Descent(Fitter):
                 descend(quadratic, terms, curvatures, own, count, self.team.checkpoint)
                 for quadratic, own in zip(quadratics, coefs, strict=True)
             ]
-            values = self.penalty.to_caller_units(columns, coefs[None])
-            intercepts = moments.y_center - values @ moments.center
-            deviances = 2 * np.array([losses])
+            values = self.penalty.to_caller_units(columns, coefs.reshape(1, -1, len(columns)))
+            intercepts = np.hstack([fit.levels(1) for fit in fits]) - values @ fits[0].origin
+            deviances = share * np.array([losses])
             records.append(
-                Trace(columns, values, intercepts, np.zeros(1), deviances, moments.y_squares)
+                Trace(columns, values, intercepts, np.zeros(1), deviances, null_deviance)
             )
             if self.is_done(records[-1]):
                 break

@@ -28,7 +28,15 @@ LARGEST_KEPT_GRAM = 1500
 
 
 def elastic_net(problem: Problem, l1_ratio: float) -> Method:
-    return Method(_wants_gram(problem), partial(ElasticNet, l1_ratio=l1_ratio))
+    if problem.groups is not None or problem.ties_outputs:
+        norms = "groups" if problem.groups is not None else "multi_task"
+        if problem.bounds is not None:
+            raise ValueError(f"bounds cannot be combined with {norms}")
+        if problem.options.solver not in ("auto", "cd"):
+            raise ValueError(f"solver={problem.options.solver!r} cannot be combined with {norms}")
+    return Method(
+        problem.is_gaussian and _wants_gram(problem), partial(ElasticNet, l1_ratio=l1_ratio)
+    )
 
 
 def _wants_gram(problem: Problem) -> bool:
@@ -69,7 +77,11 @@ class ElasticNet(Fitter):
     def _share_of(self, warm: WarmStart, k: int) -> WarmStart | None:
         values = warm.values[k : k + 1] if self.problem.n_fits > 1 else warm.values
         used = values.any(axis=0)
-        if self.l1_ratio == 1 and used.sum() > self.problem.n_rows * len(values):
+        if (
+            self.l1_ratio == 1
+            and self.problem.groups is None
+            and used.sum() > self.problem.n_rows * len(values)
+        ):
             return None  # no lasso needs so many columns, so a cold start is nearer
         return WarmStart(warm.lambdas[k:], warm.columns[used], values[:, used])
 
@@ -119,13 +131,17 @@ class ElasticNet(Fitter):
             return trace
         last = spectrum.trace(1 / spectrum.eigenvalues[None], np.zeros((1, spectrum.rank)))
         before = trace.take(np.arange(len(trace) - 1))
-        return one_after_another([before.on(last.columns), last.on(last.columns)])
+        return one_after_another(
+            [before.on(last.columns), last.pooled(self.problem.n_fits).on(last.columns)]
+        )
 
     def describe(self, trace: Trace, lambdas: Floats) -> dict[str, Any]:
         """With a ridge term, the degrees of freedom need the Gram matrix of the columns in use."""
         sample, columns = self.sample, trace.columns
         bounds = None if self.problem.bounds is None else self.problem.bounds[:, columns]
-        if self.l1_ratio == 1:
+        if self.l1_ratio == 0 and not self.problem.is_gaussian:
+            return {"degrees": np.full(len(trace), np.nan)}
+        if self.l1_ratio == 1 or not self.problem.is_gaussian or self.problem.groups is not None:
             return {} if bounds is None else {"degrees": RidgedSupport(None, None, bounds)}
         if len(columns) > LARGEST_KEPT_GRAM:
             return {"degrees": np.full(len(trace), np.nan)}

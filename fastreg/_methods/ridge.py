@@ -49,10 +49,16 @@ def refuse_if_too_large_to_factor(problem: Problem, caller: str, remedy: str) ->
         )
 
 
+def _is_primal(problem: Problem) -> bool:
+    return problem.design.shape[1] < problem.n_rows and not is_iterative(problem)
+
+
 def ridge_method(problem: Problem, only_a_model: bool = False) -> Method:
     if problem.options.max_features is not None or problem.options.relax:
         raise ValueError("ridge uses every column, so it takes neither max_features nor relax")
-    wants_gram = problem.design.shape[1] < problem.n_rows and not is_iterative(problem)
+    if not problem.is_gaussian:
+        return Method(False, SweptRidge)
+    wants_gram = _is_primal(problem)
     if problem.bounds is not None or problem.options.solver != "auto":
         return Method(wants_gram, SweptRidge)
     return Method(wants_gram, SingleRidge if only_a_model else Ridge)
@@ -85,7 +91,7 @@ class Ridge(Fitter):
         return geometric_grid(MARGIN * (largest or 1), ratio, self.options.n_lambdas)
 
     def solve(self, lambdas: Floats, warm: WarmStart | None = None) -> Trace:
-        return self.engine.ridge(lambdas)
+        return self.engine.ridge(lambdas).pooled(self.problem.n_fits)
 
     def leave_one_out(self, lambdas: Floats) -> LeaveOneOut:
         assert isinstance(self.engine, Spectrum)
@@ -124,4 +130,10 @@ class SweptRidge(ElasticNet):
         super().__init__(sample, team, 0.0)
 
     def grid(self) -> Floats:
-        return Ridge(self.sample, self.team).grid()
+        sample, family = self.sample, self.problem.family
+        if self.problem.is_gaussian:
+            return Ridge(sample, self.team).grid()
+        means = family.reachable(self.problem.Y, sample.weights) @ sample.weights
+        curvature = family.terms(family.link(means))[1].mean()
+        sample = sample.with_gram(self.team) if _is_primal(self.problem) else sample
+        return curvature * Ridge(sample, self.team).grid()

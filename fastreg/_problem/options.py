@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastreg._checks import choice, finite_floats, flag, integer, number, refuse
+from fastreg._families.losses import FAMILIES
 from fastreg._threads import usable_cores
 from fastreg.results.model import Model
 from fastreg.results.path import Path
@@ -23,6 +24,8 @@ class Options:
     lambda_min_ratio: float | None = None
     standardize: bool = True
     intercept: bool = True
+    family: str = "gaussian"
+    multi_task: bool = False
     max_features: int | None = None
     tol: float = 1e-6
     max_iter: int = 100_000
@@ -47,6 +50,8 @@ class Options:
             self.lambda_min_ratio = number("lambda_min_ratio", self.lambda_min_ratio, 0, 1, True)
         self.standardize = flag("standardize", self.standardize)
         self.intercept = flag("intercept", self.intercept)
+        choice("family", self.family, FAMILIES)
+        self.multi_task = flag("multi_task", self.multi_task)
         if self.max_features is not None:
             self.max_features = integer("max_features", self.max_features, 0)
         self.tol = number("tol", self.tol)

@@ -7,15 +7,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fastreg._checks import per_row_and_output, read_weights, real_array, refuse
+from fastreg._checks import per_row_and_output, read_labels, read_weights, real_array, refuse
 from fastreg._design.base import Design
 from fastreg._design.read import Names, read_design
+from fastreg._families.losses import FAMILIES, Family
+from fastreg._families.response import read_response
 from fastreg._problem.folds import Folds, read_folds
 from fastreg._problem.options import Options
-from fastreg._types import Floats
+from fastreg._types import Floats, Indices
 
-DATA_OPTIONS = ("sample_weight", "offset", "penalty_factor", "bounds", "cv_groups")
+DATA_OPTIONS = ("sample_weight", "offset", "penalty_factor", "bounds", "groups", "cv_groups")
 OPTIONS = frozenset([*DATA_OPTIONS, *Options.__dataclass_fields__])
 
 
@@ -29,7 +32,29 @@ class Problem:
     factors: Floats | None
     bounds: Floats | None  # (2, p)
     options: Options
+    classes: NDArray | None = None
+    groups: Indices | None = None  # for each column, the number of its group
     folds: Folds | None = None
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.options.family]
+
+    @property
+    def is_gaussian(self) -> bool:
+        return self.options.family == "gaussian"
+
+    @property
+    def ties_outputs(self) -> bool:
+        """Whether a column enters for all outputs at once."""
+        return self.options.multi_task and len(self.Y) > 1
+
+    @property
+    def strata(self) -> Indices | None:
+        """Each row's class."""
+        if self.classes is None:
+            return None
+        return self.Y.argmax(axis=0) if len(self.Y) > 1 else self.Y[0].astype(np.intp)
 
     @cached_property
     def n_rows(self) -> int:
@@ -39,11 +64,11 @@ class Problem:
     @property
     def n_fits(self) -> int:
         """How many paths are fitted separately."""
-        return len(self.Y)
+        return 1 if self.options.multi_task or self.family.is_coupled else len(self.Y)
 
     @cached_property
     def least_squares_targets(self) -> Floats:
-        return self.Y if self.offset is None else self.Y - self.offset
+        return self.Y if self.offset is None or not self.is_gaussian else self.Y - self.offset
 
 
 def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
@@ -54,7 +79,7 @@ def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
     options = Options(**{name: value for name, value in given.items() if name not in DATA_OPTIONS})
     design, names = read_design(X)
     n, p = design.shape
-    Y, offset = per_row_and_output("y", y, n), given.get("offset")
+    (Y, classes), offset = read_response(options.family, y, n), given.get("offset")
     problem = Problem(
         design,
         names,
@@ -64,7 +89,10 @@ def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
         _factors(given.get("penalty_factor"), names, p),
         _bounds(given.get("bounds"), names, p),
         options,
+        classes,
     )
+    if (groups := given.get("groups")) is not None:
+        problem.groups = _groups(groups, problem.factors, p)
     if (start := options.warm_start) is not None and (start.n_features, start.n_outputs) != (
         p,
         len(Y),
@@ -75,7 +103,7 @@ def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
         )
     if options.cv is not None or given.get("cv_groups") is not None:
         data = X, y, given.get("cv_groups")
-        problem.folds = read_folds(options.cv, data, problem.weights, options.seed, None)
+        problem.folds = read_folds(options.cv, data, problem.weights, options.seed, problem.strata)
     return problem
 
 
@@ -128,3 +156,12 @@ def _bounds(values: Any, names: Names | None, p: int) -> Floats | None:
     refuse("bounds[0]", lower, lower > 0, "at most 0, so that the bounds contain 0")
     refuse("bounds[1]", upper, upper < 0, "at least 0, so that the bounds contain 0")
     return np.array([lower, upper])
+
+
+def _groups(values: Any, factors: Floats | None, p: int) -> Indices | None:
+    labels, groups = read_labels("groups", values, p, "column")
+    if factors is not None:
+        shared = np.empty(len(labels))
+        shared[groups] = factors
+        refuse("penalty_factor", factors, factors != shared[groups], "the same throughout a group")
+    return groups if len(labels) < p else None

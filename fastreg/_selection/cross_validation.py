@@ -83,7 +83,7 @@ def _refit_folds(
             found = resamples.squared_errors(fold, blend) if is_quick else None
             if found is None:
                 found = HeldOut.of(problem, rows).scores(blend, metric, out, team.checkpoint)
-            scores[i, fold] = found
+            scores[i, fold] = metric.by_fit(found)
             if predictors is not None and out is not None:
                 is_last = folds.codes[rows] == fold  # several folds may hold a row out
                 predictors[i, rows[is_last]] = out[is_last]

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastreg._checks import number, per_row_and_output
+from fastreg._checks import number
 from fastreg._design.read import read_for_prediction, refuse_columns
+from fastreg._families.response import read_response
 from fastreg._methods.descent import Descent
 from fastreg._problem.folds import shuffled
 from fastreg._problem.problem import Problem
@@ -26,7 +27,7 @@ def split_off(problem: Problem, validation: Any) -> tuple[Problem, HeldOut]:
         raise ValueError(
             f"validation={validation} leaves none of {problem.n_rows} rows to train on"
         )
-    order = shuffled(problem.weights.nonzero()[0], problem.options.seed, None)
+    order = shuffled(problem.weights.nonzero()[0], problem.options.seed, problem.strata)
     rows = np.sort(order[(2 * np.arange(count) + 1) * len(order) // (2 * count)])
     weights = problem.weights.copy()
     weights[rows] = 0
@@ -44,9 +45,8 @@ def _read_pair(problem: Problem, pair: Any) -> HeldOut:
         if not np.isfinite(design.multiply(columns, np.full((1, p), 0.5 / p))).all():
             refuse_columns(design, names, columns)
     n = design.shape[0]
-    Y = per_row_and_output("validation's y", pair[1], n)
-    if len(Y) != len(problem.Y):
-        raise ValueError(f"validation's y has {len(Y)} columns, but y has {len(problem.Y)}")
+    fitted = len(problem.Y), problem.classes
+    Y, _ = read_response(problem.options.family, pair[1], n, fitted, "validation's y")
     return HeldOut(design, None, Y.T, np.ones(n))
 
 

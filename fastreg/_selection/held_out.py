@@ -39,7 +39,7 @@ class HeldOut:
         scores, is_scored = np.full(trace.deviances.shape, np.nan), self.weights.any()
         is_factored = isinstance(trace.values, Factored)
         if is_factored and metric.is_squared_error and predictors is None:
-            return self._squared_errors(trace, checkpoint) if is_scored else scores
+            return metric.by_fit(self._squared_errors(trace, checkpoint)) if is_scored else scores
         counted = slice(None) if self.weights.all() else self.weights > 0
         n_runs = 1 if is_factored else 1 + len(trace) * self.Y.size // PREDICTED_VALUES
         for run in split(len(trace), n_runs):

@@ -6,8 +6,8 @@ from fastreg._methods.base import Fitter
 from fastreg._problem.options import Options
 from fastreg._selection.held_out import HeldOut
 from fastreg._selection.metrics import Metric
-from fastreg._solver.refit import refit
 from fastreg._solver.trace import Trace
+from fastreg._solver.unpenalized import refit
 
 
 def shares_to_try(options: Options) -> list[float]:

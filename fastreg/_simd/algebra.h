@@ -17,6 +17,35 @@ static void axpy(double a, const double *restrict x, double *restrict y, idx n) 
     for (idx i = 0; i < n; i++) y[i] += a * x[i];
 }
 
+static double weighted_dot(const double *x, const double *w, const double *y, idx n) {
+    vec sums[4] = {0};
+    idx i = 0;
+    for (; i + 4 * W <= n; i += 4 * W)
+        UNROLLED(h, 4) sums[h] += AT(x + i + h * W) * AT(w + i + h * W) * AT(y + i + h * W);
+    for (; i + W <= n; i += W) sums[0] += AT(x + i) * AT(w + i) * AT(y + i);
+    double sum = sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
+    for (; i < n; i++) sum += x[i] * w[i] * y[i];
+    return sum;
+}
+
+static void weighted_axpy(double a, const double *restrict x, const double *restrict w,
+                          double *restrict y, idx n) {
+    for (idx i = 0; i < n; i++) y[i] += a * w[i] * x[i];
+}
+
+static void dot_rows(const double *A, idx stride, idx count, const double *v, idx n, double *out) {
+    idx r = 0;
+    for (; r + 8 <= count; r += 8) {
+        const double *rows = A + r * stride;
+        vec sums[8] = {0};
+        idx i = 0;
+        for (; i + W <= n; i += W) UNROLLED(h, 8) sums[h] += AT(rows + h * stride + i) * AT(v + i);
+        UNROLLED(h, 8) out[r + h] = sum_lanes(sums[h]);
+        for (; i < n; i++) UNROLLED(h, 8) out[r + h] += rows[h * stride + i] * v[i];
+    }
+    for (; r < count; r++) out[r] = dot_inline(A + r * stride, v, n);
+}
+
 /* out[start:stop] -= coefs @ rows[:, start:stop], for `height` rows. */
 INLINE void subtract_tile(int height, const double *const *rows, const double *coefs, double *out,
                           idx start, idx stop) {

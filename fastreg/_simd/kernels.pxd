@@ -49,12 +49,17 @@ cdef extern from "simd.h" nogil:
         void (*screen)(const Screen *) noexcept nogil
         double (*dot)(const double *, const double *, idx) noexcept nogil
         void (*axpy)(double, const double *, double *, idx) noexcept nogil
+        double (*weighted_dot)(const double *, const double *, const double *, idx) noexcept nogil
+        void (*weighted_axpy)(double, const double *, const double *, double *, idx) noexcept nogil
+        void (*dot_rows)(const double *, idx, idx, const double *, idx, double *) noexcept nogil
         void (*subtract_rows)(
             const double *, idx, const double *, idx, double *, idx
         ) noexcept nogil
         void (*solve_forward)(const double *, idx, idx, double *, idx, idx) noexcept nogil
         void (*solve_backward)(const double *, idx, idx, double *) noexcept nogil
         void (*rotate)(double, double, const double *, double *, double *, idx) noexcept nogil
+        void (*exponentials)(double *, idx) noexcept nogil
+        void (*logarithms)(double *, idx) noexcept nogil
 
 
 # The kernels in use, documented in simd.h.
@@ -70,6 +75,7 @@ cdef void add_gram(
 cdef void solve_forward_blocked(
     const double *R, idx stride, idx k, double *B, idx b_stride, idx count
 ) noexcept nogil
+cdef void diagonalize(double *A, idx size, double *values, double *work) noexcept nogil
 
 
 cdef inline idx row_stride(const double[:, :] matrix) noexcept nogil:

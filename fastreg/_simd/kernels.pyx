@@ -1,6 +1,7 @@
 """The choice of SIMD kernels, and the one place that calls BLAS from compiled code."""
 
 from scipy.linalg.cython_blas cimport dsyrk, dtrsm
+from scipy.linalg.cython_lapack cimport dsyev
 
 import numpy as np
 
@@ -67,3 +68,9 @@ cdef void solve_forward_blocked(
         simd.solve_forward(R, stride, k, B, b_stride, count)
     else:
         dtrsm("L", "L", "N", "N", &m, &n, &one, <double *>R, &lda, B, &ldb)
+
+
+cdef void diagonalize(double *A, idx size, double *values, double *work) noexcept nogil:
+    # values, A.T = eigh(A), with 3 * size values of `work`.
+    cdef int n = size, room = 3 * size, info
+    dsyev("V", "L", &n, A, &n, values, work, &room, &info)

@@ -2,10 +2,11 @@
 #include "vector.h"
 
 #include "algebra.h"
+#include "elementary.h"
 #include "passes.h"
 #include "sparse.h"
 
 const Simd TABLE = {
-    products, sparse_products, centre, gather, screen,
-    dot, axpy, subtract_rows, solve_forward, solve_backward, rotate,
+    products, sparse_products, centre, gather, screen, dot, axpy, weighted_dot, weighted_axpy,
+    dot_rows, subtract_rows, solve_forward, solve_backward, rotate, exponentials, logarithms,
 };

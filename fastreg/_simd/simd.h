@@ -52,6 +52,11 @@ typedef struct {
     double (*dot)(const double *x, const double *y, idx n);
     /* y += a * x */
     void (*axpy)(double a, const double *x, double *y, idx n);
+    /* The same two, with x * w in place of x. */
+    double (*weighted_dot)(const double *x, const double *w, const double *y, idx n);
+    void (*weighted_axpy)(double a, const double *x, const double *w, double *y, idx n);
+    /* out = A[:count, :n] @ v */
+    void (*dot_rows)(const double *A, idx stride, idx count, const double *v, idx n, double *out);
     /* out -= coefs @ A[:count, :n], skipping the rows whose coefficient is 0. */
     void (*subtract_rows)(const double *A, idx stride, const double *coefs, idx count,
                           double *out, idx n);
@@ -60,6 +65,9 @@ typedef struct {
     void (*solve_backward)(const double *R, idx stride, idx k, double *b);
     /* out, spare = c * row + s * spare, c * spare - s * row */
     void (*rotate)(double c, double s, const double *row, double *spare, double *out, idx n);
+    /* In place: exp of x held within 700 of 0, and log of a positive, normal x. */
+    void (*exponentials)(double *x, idx n);
+    void (*logarithms)(double *x, idx n);
 } Simd;
 
 extern const Simd simd_baseline;

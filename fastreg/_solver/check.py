@@ -1,7 +1,7 @@
 """Tests a block of solutions against every column, and ranks the columns that may enter next."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,9 +32,14 @@ class Check:
     quota: int
 
     def digest(self, panel: slice, products: Floats) -> Findings:
+        up, down = self.penalty.up[panel], self.penalty.down[panel]
+        return self._screen(panel, products, self.noise, self.inverse_spread[panel], up, down)
+
+    def _screen(self, panel: slice, products: Floats, noise: Floats, *scales: Floats) -> Findings:
+        inverse_spread, up, down = scales
         worst, priority = screen(
-            products, self.lambdas, self.noise, self.next_lambda, self.inverse_spread[panel],
-            self.penalty.up[panel], self.penalty.down[panel], self.outside[panel],
+            products, self.lambdas, noise, self.next_lambda, inverse_spread, up, down,
+            self.outside[panel],
         )  # fmt: skip
         candidates = (priority > LEAST_PRIORITY).nonzero()[0]
         if len(candidates) > self.quota:
@@ -47,3 +52,22 @@ class Check:
         priority = np.concatenate(priorities)
         order = (-priority).argsort()[: self.quota]
         return Findings(np.max(worst, axis=0), np.concatenate(candidates)[order], priority[order])
+
+
+class JointCheck(Check):
+    """For groups and for several outputs, where it takes many products to tell who enters."""
+
+    def digest(self, panel: slice, products: Floats) -> Any:
+        correlations = products.reshape(len(self.lambdas), -1, products.shape[1])
+        entries = self.penalty.entries(correlations * self.inverse_spread[panel], self.noise, panel)
+        # A group may lie across panels, so it waits for all of them.
+        return self._rank(panel, entries[:, 0]) if self.penalty.groups is None else entries
+
+    def _rank(self, panel: slice, entries: Floats) -> Findings:
+        ones = np.ones(entries.shape[1])
+        return self._screen(panel, entries, 0 * self.noise, ones, ones, 0 * ones)
+
+    def merge(self, parts: list[Any]) -> Findings:
+        if self.penalty.groups is not None:
+            parts = [self._rank(slice(0, None), self.penalty.pooled(np.concatenate(parts, axis=2)))]
+        return super().merge(parts)

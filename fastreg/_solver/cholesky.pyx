@@ -10,9 +10,9 @@ import numpy as np
 cdef enum:
     BATCH = 96
 
-# Added to the unit diagonal, so that a singular Hessian still has a factor.
+# This share of the diagonal is added to it, so that a singular Hessian still has a factor.
 cdef double JITTER = 1e-13
-# A column with a smaller squared distance from the span of the members repeats them.
+# A column with a smaller share of its square outside the span of the members repeats them.
 cdef double DEPENDENT = 1e-10
 
 
@@ -65,7 +65,7 @@ cdef class Cholesky:
         """Factors in the `count` columns that are listed just past the members."""
         cdef idx old = self.size, size = old, stride = row_stride(self.scratch), c, t, i, j
         cdef idx[BATCH] kept
-        cdef double pivot
+        cdef double pivot, diagonal
         cdef double *z = &self.scratch[0, 0]
         cdef double *column
         cdef double *earlier
@@ -79,16 +79,17 @@ cdef class Cholesky:
         )
         for c in range(count):
             column, j = &self.scratch[1 + c, 0], self.members[old + c]
-            pivot = column[old + c] + self.ridge_lambda * point.terms[j].l2 + JITTER
+            diagonal = max(column[old + c], 1e-18 * point.unit)
+            pivot = diagonal * (1 + JITTER) + self.ridge_lambda * point.terms[j].l2
             for t in range(size - old):
                 earlier = &self.scratch[1 + kept[t], 0]
                 column[old + t] = (
                     column[old + kept[t]] - simd.dot(column, earlier, old + t)
                 ) / earlier[old + t]
             pivot -= simd.dot(column, column, size)
-            if pivot < DEPENDENT and c >= n_forced:
+            if pivot < DEPENDENT * diagonal and c >= n_forced:
                 continue
-            column[size] = sqrt(max(pivot, JITTER))
+            column[size] = sqrt(max(pivot, JITTER * diagonal))
             z[size] = (rhs[j] - simd.dot(column, z, size)) / column[size]
             kept[size - old], self.members[size] = c, j
             size += 1

@@ -7,6 +7,7 @@ cdef class Columns:
     cdef readonly idx size, n
 
     cdef double dot(self, idx j, const double *v) noexcept nogil
+    cdef double dot_weighted(self, idx j, const double *weights, const double *v) noexcept nogil
     cdef void add(self, idx j, double scale, double *v) noexcept nogil
     cdef void add_weighted(
         self, idx j, double scale, const double *weights, double *v

@@ -16,6 +16,9 @@ cdef class Columns:
     cdef double dot(self, idx j, const double *v) noexcept nogil:
         """Z[:, j] @ v"""
 
+    cdef double dot_weighted(self, idx j, const double *weights, const double *v) noexcept nogil:
+        """Z[:, j] @ (weights * v)"""
+
     cdef void add(self, idx j, double scale, double *v) noexcept nogil:
         """v += scale * Z[:, j]"""
 
@@ -51,16 +54,19 @@ cdef class DenseColumns(Columns):
     cdef double dot(self, idx j, const double *v) noexcept nogil:
         return simd.dot(&self.matrix[j, 0], v, self.n)
 
+    cdef double dot_weighted(self, idx j, const double *weights, const double *v) noexcept nogil:
+        return simd.weighted_dot(&self.matrix[j, 0], weights, v, self.n)
+
+    cdef void dots(self, const double *v, double *out) noexcept nogil:
+        simd.dot_rows(&self.matrix[0, 0], row_stride(self.matrix), self.size, v, self.n, out)
+
     cdef void add(self, idx j, double scale, double *v) noexcept nogil:
         simd.axpy(scale, &self.matrix[j, 0], v, self.n)
 
     cdef void add_weighted(
         self, idx j, double scale, const double *weights, double *v
     ) noexcept nogil:
-        cdef const double *column = &self.matrix[j, 0]
-        cdef idx i
-        for i in range(self.n):
-            v[i] += scale * weights[i] * column[i]
+        simd.weighted_axpy(scale, &self.matrix[j, 0], weights, v, self.n)
 
     cdef void clear(self, idx j, double *v) noexcept nogil:
         memset(v, 0, self.n * sizeof(double))
@@ -91,6 +97,13 @@ cdef class SparseColumns(Columns):
         if e < end:
             even += self.values[e] * v[self.rows[e]]
         return even + odd
+
+    cdef double dot_weighted(self, idx j, const double *weights, const double *v) noexcept nogil:
+        cdef double total = 0
+        cdef idx e
+        for e in range(self.starts[j], self.starts[j + 1]):
+            total += self.values[e] * weights[self.rows[e]] * v[self.rows[e]]
+        return total
 
     cdef void add(self, idx j, double scale, double *v) noexcept nogil:
         cdef const double *values = self.values

@@ -9,7 +9,11 @@ cdef struct Point:
     const Term *terms
     double *coefs
     double *correlations  # of each column with the residual: minus the loss's gradient
-    double lam, loss, y_norm
+    double lam, loss, pearson, y_norm, unit
+    # With groups, `members` orders the variables: block g from starts[g], then the lone ones.
+    idx n_blocks
+    const idx *starts
+    const idx *members
     double slack  # a column this near its threshold, as a fraction, may stay at zero
     # Set by `evaluate`:
     double objective, gap, noise, worst_pull
@@ -17,6 +21,17 @@ cdef struct Point:
 
 
 cdef void evaluate(Quadratic quadratic, Point *point) noexcept nogil
+cdef void measure(Point *point) noexcept nogil
+cdef double block_norm(const Point *point, idx block) noexcept nogil
+cdef double block_entry(const Point *point, idx block) noexcept nogil
+
+
+cdef inline idx first_lone(const Point *point) noexcept nogil:
+    return point.starts[point.n_blocks] if point.n_blocks else 0
+
+
+cdef inline idx variable(const Point *point, idx position) noexcept nogil:
+    return point.members[position] if point.n_blocks else position
 
 
 cdef inline double pull_floor(const Point *point, idx j) noexcept nogil:

@@ -6,6 +6,10 @@ s |g_j| <= t_j in every direction in which b_j may still move, and the gap there
 
     (1 - s)**2 L + sum_j max(t_j |b_j| - s g_j b_j, 0).
 
+For another family, L is half the deviance, and the first term is a Kullback-Leibler divergence:
+at most (1 - s)**2 times Pearson's statistic, and by convexity at most (1 - s) L. For a block of
+coefficients, |t b| and |g / t| are Euclidean norms.
+
 Without any L1 term the residual itself is dual feasible, and the gap is at most the sum of each
 squared pull over twice its ridge weight.
 
@@ -13,7 +17,7 @@ Each g_j is allowed its rounding error, so an unpenalized column must be solved 
 """
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt
 
 from fastreg._solver.penalty cimport is_free, pull
 
@@ -23,20 +27,66 @@ cdef void evaluate(Quadratic quadratic, Point *point) noexcept nogil:
     quadratic.reset(point.coefs)
     quadratic.correlations(point.correlations)
     point.loss = quadratic.loss(point.coefs)
+    point.pearson = quadratic.pearson(point.loss)
     measure(point)
+
+
+cdef double block_norm(const Point *point, idx block) noexcept nogil:
+    """The block's L1 term, over lambda."""
+    cdef double squares = 0
+    cdef idx i
+    for i in range(point.starts[block], point.starts[block + 1]):
+        squares += (point.terms[point.members[i]].l1 * point.coefs[point.members[i]])**2
+    return sqrt(squares)
+
+
+cdef double block_entry(const Point *point, idx block) noexcept nogil:
+    """The least lambda at which the block's slopes are dual feasible."""
+    cdef double squares = 0, slope
+    cdef idx i, j
+    for i in range(point.starts[block], point.starts[block + 1]):
+        j = point.members[i]
+        slope = point.correlations[j] - point.lam * point.terms[j].l2 * point.coefs[j]
+        squares += (max(fabs(slope) - point.noise, 0) / point.terms[j].l1)**2
+    return sqrt(squares)
 
 
 cdef void measure(Point *point) noexcept nogil:
     cdef const Term *term
-    cdef double lam = point.lam, coef, slope, threshold, force, size = point.y_norm
+    cdef double lam = point.lam, coef, slope, threshold, force, size = 0
     cdef double l1_part = 0, ridge_part = 0, mismatch = 0, shrinkage = 0, worst = 0, ridge_gap = 0
-    cdef idx j, n_nonzero = 0, n_waiting = 0
+    cdef double norm, entry, aligned
+    cdef idx i, j, block, n_nonzero = 0, n_waiting = 0
     for j in range(point.size):
         size += fabs(point.coefs[j])
-    cdef double noise = 16 * DBL_EPSILON * size
+    cdef double noise = 16 * DBL_EPSILON * (point.y_norm + point.unit * size)
     point.noise = noise
 
-    for j in range(point.size):
+    for block in range(point.n_blocks):
+        norm, entry, aligned = block_norm(point, block), block_entry(point, block), 0
+        if entry > lam:
+            shrinkage = max(shrinkage, 1 - lam / entry)
+        elif norm == 0:
+            continue
+        for i in range(point.starts[block], point.starts[block + 1]):
+            j = point.members[i]
+            term, coef = &point.terms[j], point.coefs[j]
+            slope = point.correlations[j] - lam * term.l2 * coef
+            if norm > 0:
+                n_nonzero += 1
+                ridge_part += 0.5 * lam * term.l2 * coef * coef
+                aligned += slope * coef + noise * fabs(coef)
+                force = slope - lam * term.l1 * (term.l1 * coef / norm)
+            else:
+                n_waiting += entry > lam * (1 + point.slack)
+                force = slope * (1 - lam / entry)
+            worst = max(worst, fabs(force))
+        l1_part += lam * norm
+        mismatch += max(lam * norm - aligned, 0)
+        ridge_gap = INFINITY
+
+    for i in range(first_lone(point), point.size):
+        j = variable(point, i)
         term, coef = &point.terms[j], point.coefs[j]
         threshold = lam * term.l1
         slope = point.correlations[j]
@@ -58,11 +108,12 @@ cdef void measure(Point *point) noexcept nogil:
             shrinkage = max(shrinkage, 1 - threshold / (fabs(slope) - noise))
 
     cdef double smooth = point.loss + ridge_part
-    cdef double gap = shrinkage * shrinkage * smooth + shrinkage * l1_part + mismatch
+    cdef double divergence = min(shrinkage * point.pearson, point.loss) + shrinkage * ridge_part
+    cdef double gap = shrinkage * (divergence + l1_part) + mismatch
     if l1_part == 0 and ridge_part > 0:
         gap = min(gap, ridge_gap)
     point.objective = smooth + l1_part
     # Only a perfect fit needs a floor: any other gap is made of slopes, which have their own.
-    cdef double floor = noise * point.y_norm if lam == 0 else 0
+    cdef double floor = noise * point.y_norm / point.unit if lam == 0 else 0
     point.gap = 0 if gap <= floor else min(gap / point.objective, 1)
     point.worst_pull, point.n_nonzero, point.n_waiting = worst, n_nonzero, n_waiting

@@ -4,6 +4,7 @@ from libc.math cimport sqrt
 from libc.string cimport memcpy
 
 from fastreg._solver.gap cimport evaluate
+from fastreg._solver.likelihood cimport Likelihood
 from fastreg._solver.penalty cimport Term, shrink
 from fastreg._solver.pulse cimport Pulse
 
@@ -16,8 +17,8 @@ cdef class Proximal:
     `curvature`, which is 1 / step, grows by backtracking until it bounds the loss's own.
     """
 
-    def __init__(self, idx size, bint is_accelerated):
-        self.is_accelerated, self.curvature = is_accelerated, 1e-3
+    def __init__(self, idx size, double unit, bint is_accelerated):
+        self.is_accelerated, self.curvature = is_accelerated, 1e-3 * unit
         self.vectors = np.empty((3, size))
 
     cdef void restart(self, const Point *point) noexcept nogil:
@@ -79,4 +80,6 @@ def descend(
             quadratic.reset(&coefs[0])
             pulse.spend(work)
     checkpoint()
+    if isinstance(quadratic, Likelihood):
+        (<Likelihood>quadratic).record()
     return quadratic.loss(&coefs[0])

@@ -3,7 +3,8 @@ from fastreg._simd.kernels cimport idx
 
 cdef class Quadratic:
     cdef readonly idx size
-    cdef double y_norm
+    cdef readonly double y_norm
+    cdef double unit  # the gradient's change for a step of 1, roughly: it scales rounding errors
     cdef double[::1] state
 
     cdef void reset(self, const double *coefs) noexcept nogil
@@ -11,6 +12,8 @@ cdef class Quadratic:
     cdef double correlation(self, idx j) noexcept nogil
     cdef void correlations(self, double *out) noexcept nogil
     cdef double loss(self, const double *coefs) noexcept nogil
+    cdef double pearson(self, double loss) noexcept nogil
+    cdef double curvature(self, idx j) noexcept nogil
     cdef void cross(self, idx j, const idx *others, idx count, double *out) noexcept nogil
     cdef double update_cost(self, idx j) noexcept nogil
     cdef double cross_cost(self, idx j) noexcept nogil

@@ -3,9 +3,13 @@ from fastreg._types import Floats
 
 class Quadratic:
     size: int
+    y_norm: float
 
 class GramQuadratic(Quadratic):
     def __init__(self, gram: Floats, zy: Floats, yy: float) -> None: ...
 
 class ResidualQuadratic(Quadratic):
     def __init__(self, columns: Columns, means: Floats, y: Floats) -> None: ...
+
+class StackedQuadratic(Quadratic):
+    def __init__(self, parts: list[Quadratic]) -> None: ...

@@ -1,6 +1,8 @@
 """The loss |y - Z b|**2 / 2 on the working set's unit-norm columns Z, in each of its forms."""
 
-from libc.math cimport sqrt
+from cpython.object cimport PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
+from libc.math cimport hypot, sqrt
 from libc.string cimport memcpy
 
 from fastreg._simd.kernels cimport aligned_rows, row_stride, simd
@@ -11,6 +13,9 @@ import numpy as np
 
 cdef class Quadratic:
     """Tracks one b through a `state` that is affine in b, so states can be blended as b's are."""
+
+    def __cinit__(self):
+        self.unit = 1
 
     cdef void reset(self, const double *coefs) noexcept nogil:
         """Computes the state afresh."""
@@ -28,6 +33,14 @@ cdef class Quadratic:
 
     cdef double loss(self, const double *coefs) noexcept nogil:
         """The loss at the tracked b, which is `coefs`."""
+
+    cdef double pearson(self, double loss) noexcept nogil:
+        """What the duality gap gains, over t**2, if the residual is shrunk by the share t."""
+        return loss
+
+    cdef double curvature(self, idx j) noexcept nogil:
+        """Z[:, j] @ Z[:, j]"""
+        return 1
 
     cdef void cross(self, idx j, const idx *others, idx count, double *out) noexcept nogil:
         """out = Z[:, others].T @ Z[:, j]"""
@@ -113,6 +126,10 @@ cdef class ResidualQuadratic(Quadratic):
     cdef double correlation(self, idx j) noexcept nogil:
         return self.columns.dot(j, &self.state[0]) - self.means[j] * self.state[self.n]
 
+    cdef void correlations(self, double *out) noexcept nogil:
+        self.columns.dots(&self.state[0], out)
+        simd.axpy(-self.state[self.n], &self.means[0], out, self.size)
+
     cdef double loss(self, const double *coefs) noexcept nogil:
         cdef double squares = simd.dot(&self.state[0], &self.state[0], self.n)
         return 0.5 * max(squares - self.state[self.n] * self.state[self.n], 0)
@@ -130,3 +147,53 @@ cdef class ResidualQuadratic(Quadratic):
 
     cdef double cross_cost(self, idx j) noexcept nogil:
         return self.columns.cost(j)
+
+
+cdef class StackedQuadratic(Quadratic):
+    """The sum of several responses' losses. Response k has the k-th run of the coefficients."""
+
+    cdef list owned
+    cdef PyObject **parts
+    cdef idx width, n_parts
+
+    def __init__(self, list parts):
+        cdef Quadratic part = parts[0]
+        cdef idx length = (part.state.shape[0] + 7) // 8 * 8, k
+        self.owned, self.parts, self.n_parts = parts, PySequence_Fast_ITEMS(parts), len(parts)
+        self.width, self.size = part.size, part.size * len(parts)
+        self.state = aligned_rows(1, length * len(parts))[0]
+        self.state[:] = 0
+        for k, part in enumerate(parts):
+            part.state = self.state[k * length:(k + 1) * length]
+            self.y_norm = hypot(self.y_norm, part.y_norm)
+
+    cdef void reset(self, const double *coefs) noexcept nogil:
+        cdef idx k
+        for k in range(self.n_parts):
+            (<Quadratic>self.parts[k]).reset(coefs + k * self.width)
+
+    cdef void move(self, idx j, double step) noexcept nogil:
+        (<Quadratic>self.parts[j // self.width]).move(j % self.width, step)
+
+    cdef double correlation(self, idx j) noexcept nogil:
+        return (<Quadratic>self.parts[j // self.width]).correlation(j % self.width)
+
+    cdef double loss(self, const double *coefs) noexcept nogil:
+        cdef double total = 0
+        cdef idx k
+        for k in range(self.n_parts):
+            total += (<Quadratic>self.parts[k]).loss(coefs + k * self.width)
+        return total
+
+    cdef void cross(self, idx j, const idx *others, idx count, double *out) noexcept nogil:
+        cdef idx first = j - j % self.width, i, slot
+        for i in range(count):
+            slot, out[i] = others[i] - first, 0
+            if 0 <= slot < self.width:
+                (<Quadratic>self.parts[0]).cross(j - first, &slot, 1, out + i)
+
+    cdef double update_cost(self, idx j) noexcept nogil:
+        return (<Quadratic>self.parts[0]).update_cost(j % self.width)
+
+    cdef double cross_cost(self, idx j) noexcept nogil:
+        return 3 * (<Quadratic>self.parts[0]).cross_cost(j % self.width) / self.n_parts

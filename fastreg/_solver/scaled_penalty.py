@@ -1,6 +1,7 @@
 """The caller's penalty and bounds, restated for the coefficients of unit-norm columns."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,14 @@ from fastreg._problem.problem import Problem
 from fastreg._types import Floats, Indices
 
 L1, L2, LOWER, UPPER = range(4)
+
+
+class Blocks(NamedTuple):
+    """The variables that share a norm: block g is members[starts[g]:starts[g + 1]]."""
+
+    starts: Indices
+    members: Indices  # every variable, with the lone ones last
+    are_round: bool  # whether each block's Hessian is the identity
 
 
 class ScaledPenalty:
@@ -25,12 +34,17 @@ class ScaledPenalty:
             self.usable &= problem.factors < np.inf
             self.weights = np.where(self.usable, problem.factors, 0) * self.units
             self.unpenalized = (self.usable & (problem.factors == 0)).nonzero()[0]
+        self.problem, self.groups = problem, problem.groups if l1_ratio else None
+        self.has_blocks = self.groups is not None or (problem.ties_outputs and l1_ratio > 0)
+        self.l1 = self.weights if l1_ratio == 1 else l1_ratio * self.weights
+        if self.groups is not None:
+            self.l1 = self.l1 * np.sqrt(np.bincount(self.groups))[self.groups]
 
     def terms(self, columns: Indices) -> Floats:
         """A row of (L1, L2, LOWER, UPPER) for each column. An unusable one is pinned at 0."""
         terms = np.empty((len(columns), 4))
         weights = self.weights[columns]
-        terms[:, L1] = self.l1_ratio * weights
+        terms[:, L1] = self.l1[columns]
         terms[:, L2] = (1 - self.l1_ratio) * weights * self.units[columns]
         if self.bounds is None:
             terms[:, LOWER:] = -np.inf, np.inf
@@ -44,14 +58,65 @@ class ScaledPenalty:
         is_penalized = self.usable & (self.weights > 0)
         return np.where(is_penalized, 1 / (np.sqrt(self.weights) * np.sqrt(self.units)), 0)
 
+    def variables(self, columns: Indices) -> Floats:
+        """The terms of these columns, for each output in turn."""
+        terms, n_outputs = self.terms(columns), len(self.moments.y_center)
+        return terms if n_outputs == 1 else np.tile(terms, (n_outputs, 1))
+
+    def blocks(self, columns: Indices) -> Blocks | None:
+        """Among the `variables` of whole groups of columns."""
+        if not self.has_blocks:
+            return None
+        outputs = np.arange(len(self.moments.y_center))[:, None]
+        keys = (columns if self.groups is None else self.groups[columns]) * len(outputs)
+        keys = (keys + outputs * (not self.problem.ties_outputs)).ravel()
+        is_penalized = np.tile(self.usable[columns] & (self.l1[columns] > 0), len(outputs))
+        keys[~is_penalized] = -1
+        _, numbers, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        is_lone = ~is_penalized | (sizes[numbers] == 1)
+        members = np.where(is_lone, len(sizes), numbers).argsort(kind="stable")
+        starts = np.unique(np.append(0, np.bincount(numbers[~is_lone]).cumsum()))
+        return Blocks(starts, members, self.groups is None and self.problem.is_gaussian)
+
+    def whole_groups(self, columns: Indices) -> Indices:
+        """These columns, and all that share a group with one."""
+        if self.groups is None:
+            return columns
+        is_touched = np.zeros(len(self.groups), bool)
+        is_touched[self.groups[columns]] = True
+        return is_touched[self.groups].nonzero()[0]
+
+    def entries(self, correlations: Floats, noise: Floats, panel: slice) -> Floats:
+        """From (lambdas, outputs, columns), the lambda at which each variable enters on its own.
+
+        Outputs that are tied, or that no group will pool, are reduced to one.
+        """
+        entries = np.maximum(correlations * self.up[panel], correlations * -self.down[panel])
+        entries *= abs(correlations) > noise[:, None, None]
+        if self.problem.ties_outputs:
+            return np.sqrt(np.einsum("lkj,lkj->lj", entries, entries))[:, None]
+        return entries.max(axis=1, keepdims=True) if self.groups is None else entries
+
+    def pooled(self, entries: Floats) -> Floats:
+        """From the `entries` of all columns, each one's with its group, as (lambdas, columns)."""
+        if self.groups is None:
+            return entries[:, 0]
+        rows = entries.reshape(-1, len(self.groups))
+        squares = np.array([np.bincount(self.groups, row * row) for row in rows])
+        return np.sqrt(squares.reshape(*entries.shape[:2], -1).max(axis=1)).take(self.groups, 1)
+
     def size(self, columns: Indices, values: Floats) -> float:
         """The penalty over lambda, for (outputs, columns) coefficients in the caller's units."""
-        coefs, terms = values * self.moments.spread[columns], self.terms(columns)
-        return float((abs(coefs) @ terms[:, L1] + coefs**2 @ terms[:, L2] / 2).sum())
+        coefs, terms = (values * self.moments.spread[columns]).ravel(), self.variables(columns)
+        sizes = abs(coefs) * terms[:, L1]
+        if blocks := self.blocks(columns):
+            edges = np.append(blocks.starts[:-1], np.arange(blocks.starts[-1], len(sizes)))
+            sizes = np.hypot.reduceat(sizes[blocks.members], edges)
+        return float(sizes.sum() + coefs**2 @ terms[:, L2] / 2)
 
     @cached_property
     def _reciprocals(self) -> Floats:
-        l1 = self.l1_ratio * self.weights
+        l1 = self.l1
         return np.divide(1, l1, out=np.zeros(len(l1)), where=self.usable & (l1 > 0))
 
     @cached_property

@@ -1,6 +1,7 @@
 from collections.abc import Callable
 
 from fastreg._solver.quadratic import Quadratic
+from fastreg._solver.scaled_penalty import Blocks
 from fastreg._types import Floats, Indices
 
 GAP: int
@@ -13,7 +14,9 @@ ITERATIONS: int
 class Subproblem:
     n_solved: int
     work: float
-    def __init__(self, method: str, max_iter: int, checkpoint: Callable[[], None]) -> None: ...
+    def __init__(
+        self, method: str, max_iter: int, checkpoint: Callable[[], None], has_blocks: bool = False
+    ) -> None: ...
     def solve(
         self,
         quadratic: Quadratic,
@@ -23,5 +26,6 @@ class Subproblem:
         solutions: Floats,
         n_guesses: int = 0,
         largest_supports: Indices | None = None,
+        blocks: Blocks | None = None,
     ) -> Floats: ...
-    def forget(self, slots: Indices) -> None: ...
+    def forget(self, slots: Indices | None) -> None: ...

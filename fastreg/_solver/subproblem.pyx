@@ -4,7 +4,9 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
 from fastreg._simd.kernels cimport idx
+from fastreg._solver.blocks cimport BlockNewton, BlockSweeper
 from fastreg._solver.gap cimport Point, evaluate
+from fastreg._solver.likelihood cimport Likelihood
 from fastreg._solver.newton cimport Newton
 from fastreg._solver.penalty cimport Term, keep_side
 from fastreg._solver.proximal cimport Proximal
@@ -28,25 +30,31 @@ GAP, LOSS, OBJECTIVE, NOISE, N_NONZERO, ITERATIONS = range(6)
 cdef class Subproblem:
     """Lives for a whole path, so that the Cholesky factor outlasts changes of the working set.
 
-    `checkpoint` is called every so often, and may raise.
+    `checkpoint` is called every so often, and may raise. With another family or with blocks, each
+    step solves only a model of the objective, so a line search follows it. The model's curvature
+    is renewed once the rounds that stale curvature has cost would have paid for that.
     """
 
     cdef Quadratic quadratic
+    cdef Likelihood likelihood
     cdef Newton newton
     cdef Sweeper sweeper
     cdef Proximal proximal
     cdef str method
     cdef Point point
     cdef Pulse pulse
-    cdef bint may_factor, has_ridge
+    cdef object blocks
+    cdef double[::1] before
+    cdef double objective_before, regret
+    cdef bint may_factor, has_ridge, is_exact
     cdef idx max_iter, iterations
     cdef readonly idx n_solved  # so far in the current call
     cdef double expected_sweeps, column_cost, cross_cost
     cdef readonly double work  # of the last call
 
-    def __init__(self, str method, idx max_iter, checkpoint):
+    def __init__(self, str method, idx max_iter, checkpoint, bint has_blocks=False):
         self.pulse = Pulse(checkpoint)
-        self.newton = Newton(self.pulse)
+        self.newton = (BlockNewton if has_blocks else Newton)(self.pulse)
         self.method, self.may_factor = method, method == "auto"
         self.max_iter = max_iter
         self.expected_sweeps = 16
@@ -54,13 +62,13 @@ cdef class Subproblem:
     def solve(
         self, Quadratic quadratic, const double[:, ::1] terms, const double[::1] lambdas,
         const double[::1] tolerances, double[:, ::1] solutions, idx n_guesses=0,
-        const idx[::1] largest_supports=None,
+        const idx[::1] largest_supports=None, blocks=None,
     ):
         """Fills `solutions` from the third row on; the first two are the path so far.
 
         The next `n_guesses` rows hold starting points, and `lambdas` goes with all the rows. Stops
         after a solution with more columns than its entry of `largest_supports`. Returns a row of
-        figures for each lambda that it solved.
+        figures for each lambda that it solved. `blocks` is a `Blocks`, given `has_blocks`.
         """
         cdef idx size = quadratic.size, n_lambdas = tolerances.shape[0], j, at
         cdef double[:, ::1] vectors = np.empty((4, size))
@@ -71,22 +79,31 @@ cdef class Subproblem:
         cdef Point *point = &self.point
         cdef double *start = &vectors[3, 0]
         cdef double reach, coef
-        self.quadratic, self.sweeper = quadratic, None
+        self.quadratic, self.sweeper, self.blocks = quadratic, None, blocks
+        self.likelihood = quadratic if isinstance(quadratic, Likelihood) else None
+        self.is_exact, self.regret = self.likelihood is None and blocks is None, INFINITY
+        self.before = np.empty(size)
+        cdef const idx[::1] starts, members
+        if blocks is not None:
+            starts, members = blocks.starts, blocks.members
+            point.n_blocks, point.starts, point.members = len(starts) - 1, &starts[0], &members[0]
         self.newton.resize(size)
         if self.method in ("ista", "fista"):
-            self.proximal = Proximal(size, self.method == "fista")
+            self.proximal = Proximal(size, quadratic.unit, self.method == "fista")
         point.size, point.y_norm, point.terms = size, quadratic.y_norm, <const Term *>&terms[0, 0]
-        point.correlations = &vectors[0, 0]
+        point.correlations, point.unit = &vectors[0, 0], quadratic.unit
 
         with nogil:
             self.has_ridge, self.n_solved, self.work = False, 0, 0
             for j in range(size):
                 self.has_ridge |= point.terms[j].l2 > 0
             point.coefs, point.lam = &solutions[0, 0], lambdas[2]
-            evaluate(self.quadratic, point)
+            if self.is_exact:
+                evaluate(self.quadratic, point)
             memcpy(earlier, point.correlations, size * sizeof(double))
             point.coefs = &solutions[1, 0]
-            evaluate(self.quadratic, point)
+            if self.is_exact:
+                evaluate(self.quadratic, point)
 
             for at in range(2, 2 + n_lambdas):
                 point.coefs, point.lam = &solutions[at, 0], lambdas[at]
@@ -110,13 +127,19 @@ cdef class Subproblem:
                 report[at - 2, 2], report[at - 2, 3] = point.objective, point.noise
                 report[at - 2, 4], report[at - 2, 5] = point.n_nonzero, self.iterations
                 self.n_solved += 1
+                if self.likelihood is not None:
+                    with gil:
+                        self.likelihood.record()
                 if largest_supports is not None and point.n_nonzero > largest_supports[at - 2]:
                     break
         at, self.n_solved = self.n_solved, 0
         return result[:at]
 
     def forget(self, const idx[::1] slots):
-        """Drops from the factor the slots that other columns are about to take."""
+        """Drops from the factor the slots that other columns are about to take, or all of them."""
+        if slots is None or not self.is_exact:
+            self.newton.cholesky.size = 0
+            return
         cdef unsigned char[::1] leaves = np.zeros(self.point.size + 1, np.uint8)
         cdef idx i
         for i in range(slots.shape[0]):
@@ -136,20 +159,26 @@ cdef class Subproblem:
         cdef Point *point = &self.point
         cdef idx rounds = 0
         cdef double budget, spent = 0
+        cdef bint is_evaluated = not self.is_exact or self.proximal is not None
         self.iterations = 0
-        self.count_costs()
+        if is_evaluated:
+            self.begin_at(start)
+            forecast = point.correlations
         if self.proximal is not None:
-            return self.run_proximal(tolerance, start)
-        cdef double sweeping_cost = self.expected_sweeps * self.column_cost
-        if self.newton_cost(1 if self.has_ridge else FACTOR_LIFE) > sweeping_cost:
-            memcpy(point.coefs, start, point.size * sizeof(double))
-            evaluate(self.quadratic, point)
+            return self.run_proximal(tolerance)
+        self.count_costs()
+        cdef double life = 1 if self.has_ridge or self.blocks is not None else FACTOR_LIFE
+        if self.newton_cost(life) > self.expected_sweeps * self.column_cost:
+            if not is_evaluated:
+                self.begin_at(start)
             # Sweep until that has cost as much as Newton would: never worse than twice the best.
             while point.gap > tolerance and self.iterations < self.max_iter:
                 budget = self.newton_cost(1) - spent
                 if budget <= 0:
                     break
+                self.renew_if_due(0, False)
                 spent += self.run_sweeps(tolerance, budget)
+                self.regret += spent
                 self.count_costs()
             self.expected_sweeps = max(self.iterations, 4) * (1 if point.gap <= tolerance else 4)
             if point.gap <= tolerance:
@@ -157,10 +186,19 @@ cdef class Subproblem:
             forecast = point.correlations
 
         while self.iterations < self.max_iter:
-            self.spend(self.newton.step(self.quadratic, point, forecast) + self.column_cost)
-            evaluate(self.quadratic, point)
+            if not self.is_exact:
+                if point.gap <= tolerance and point.n_waiting == 0:
+                    break
+                self.renew_if_due(self.factor_cost(0), True)
+                if self.blocks is not None:
+                    self.run_sweeps(tolerance, self.column_cost)
+            self.mark()
+            spent = self.newton.step(self.quadratic, point, forecast) + self.column_cost
+            self.spend(spent)
+            self.settle()
             forecast = point.correlations
             rounds += 1
+            self.regret += spent * (rounds > 1)
             # Finding the exact support takes only a round or two more than the gap asks for.
             if point.gap <= tolerance and (point.n_waiting == 0 or rounds >= PATIENCE):
                 break
@@ -168,10 +206,42 @@ cdef class Subproblem:
                 self.run_sweeps(tolerance, 4 * self.column_cost)
         return 0
 
-    cdef int run_proximal(self, double tolerance, const double *start) except -1 nogil:
+    cdef void begin_at(self, const double *start) noexcept nogil:
+        memcpy(self.point.coefs, start, self.point.size * sizeof(double))
+        evaluate(self.quadratic, &self.point)
+
+    cdef int renew_if_due(self, double cost, bint will_factor) except -1 nogil:
+        if self.is_exact or self.regret < cost:
+            return 0
+        self.regret, self.newton.cholesky.size = 0, 0
+        if self.likelihood is not None:
+            self.likelihood.refresh(&self.point, will_factor)
+            if self.sweeper is not None:
+                self.sweeper.forget_curvature()
+        return 0
+
+    cdef void mark(self) noexcept nogil:
+        """Remembers the evaluated point, for `settle` to fall back on."""
+        if not self.is_exact:
+            memcpy(&self.before[0], self.point.coefs, self.point.size * sizeof(double))
+            self.objective_before = self.point.objective
+
+    cdef void settle(self) noexcept nogil:
+        """Evaluates the point after a step, shortened until the objective does not rise."""
         cdef Point *point = &self.point
-        memcpy(point.coefs, start, point.size * sizeof(double))
+        cdef double ceiling = self.objective_before + 64 * point.noise * point.y_norm / point.unit
+        cdef double share = 0.5
+        cdef idx j
         evaluate(self.quadratic, point)
+        while not (self.is_exact or point.objective <= ceiling or share == 0):
+            self.regret, share = INFINITY, share if share > 1e-3 else 0
+            for j in range(point.size):
+                point.coefs[j] = self.before[j] + share * (point.coefs[j] - self.before[j])
+            evaluate(self.quadratic, point)
+            share *= 0.6
+
+    cdef int run_proximal(self, double tolerance) except -1 nogil:
+        cdef Point *point = &self.point
         self.proximal.restart(point)
         while point.gap > tolerance and self.iterations < self.max_iter:
             self.proximal.step(self.quadratic, point)
@@ -190,16 +260,21 @@ cdef class Subproblem:
                 crosses += self.quadratic.cross_cost(j)
         self.column_cost, self.cross_cost = growth * updates, growth * crosses
 
+    cdef double factor_cost(self, double known) noexcept nogil:
+        """The work of growing the factor from `known` columns to the support."""
+        cdef double size = self.point.n_nonzero + self.point.n_waiting
+        return (
+            (size * size * size - known * known * known) / 24
+            + (size - known) * self.cross_cost * (size + known) / (2 * size + 1)
+        )
+
     cdef double newton_cost(self, double life) noexcept nogil:
         """The work of finishing this lambda by Newton, with the factor's spread over `life`."""
         cdef double size = self.point.n_nonzero + self.point.n_waiting
         if not self.may_factor or size > LARGEST_FACTOR:
             return INFINITY
-        cdef double known = 0 if self.has_ridge else min(self.newton.cholesky.size, size)
-        cdef double factoring = (
-            (size * size * size - known * known * known) / 24
-            + (size - known) * self.cross_cost * (size + known) / (2 * size + 1)
-        )
+        cdef bint is_kept = self.blocks is None and not self.has_ridge
+        cdef double factoring = self.factor_cost(min(self.newton.cholesky.size * is_kept, size))
         cdef double changes = size / 32
         return (
             factoring / life + 2.5 * (size * size + self.column_cost)
@@ -211,7 +286,10 @@ cdef class Subproblem:
         cdef Point *point = &self.point
         if self.sweeper is None:
             with gil:
-                self.sweeper = Sweeper(self.quadratic)
+                self.sweeper = Sweeper(self.quadratic) if self.blocks is None else BlockSweeper(
+                    self.quadratic, self.blocks.starts, self.blocks.are_round
+                )
+        self.mark()
         self.sweeper.choose_active(point)
         # The gap falls in step with the pull. Look up on the way, for columns that want to join.
         cdef double target = point.worst_pull * max(tolerance / point.gap, 1e-3)
@@ -224,5 +302,5 @@ cdef class Subproblem:
             if largest <= target or spent >= budget or self.iterations >= limit:
                 break
             self.sweeper.accelerate(point)
-        evaluate(self.quadratic, point)
+        self.settle()
         return spent

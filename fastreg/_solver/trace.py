@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastreg._families.response import by_fit
 from fastreg._types import Floats, Indices
 from fastreg.results.factored import Factored
 
@@ -39,6 +40,13 @@ class Trace:
         values = np.zeros((*self.values.shape[:2], len(columns)))
         values[..., columns.searchsorted(self.columns)] = self.values
         return replace(self, columns=columns, values=values)
+
+    def pooled(self, n_fits: int) -> "Trace":
+        """From least squares for each response, as `n_fits` fits: all of them, or one for all."""
+        deviances, null = (
+            by_fit("gaussian", each, n_fits) for each in (self.deviances, self.null_deviance)
+        )
+        return replace(self, deviances=deviances, null_deviance=null)
 
     def blended(self, other: "Trace", share: float) -> "Trace":
         """Each model moved this `share` of the way to the other's. Deviances are not updated."""

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastreg._solver.check import Check, Findings
+from fastreg._solver.check import Check, Findings, JointCheck
 from fastreg._solver.sample import Sample
-from fastreg._solver.scaled_penalty import L1, LOWER, ScaledPenalty
+from fastreg._solver.scaled_penalty import ScaledPenalty
 from fastreg._solver.schedule import block_end, ridge_tolerance, with_waypoints
 from fastreg._solver.subproblem import GAP, LOSS, NOISE, OBJECTIVE, Subproblem
 from fastreg._solver.trace import Trace
-from fastreg._solver.working_set import GatheredSet, WholeGram, WorkingSet
+from fastreg._solver.unpenalized import fit_only, refuse_if_endless
+from fastreg._solver.working_set import GatheredSet, WholeGram, new_working_set
 from fastreg._threads import Team
 from fastreg._types import EPSILON, Floats, Indices
 
@@ -34,77 +35,79 @@ class Walk:
     """Call `plan`, then `advance` and `accept` in turn until `finished`."""
 
     def __init__(self, sample: Sample, l1_ratio: float, team: Team) -> None:
-        self.sample, self.team, self.options = sample, team, sample.problem.options
+        self.sample, self.team, self.problem = sample, team, sample.problem
         self.penalty = ScaledPenalty(sample.problem, sample.moments, l1_ratio)
-        self.working_set: WorkingSet = (
-            GatheredSet(sample, team) if sample.moments.gram is None else WholeGram(sample)
-        )
+        self.working_set = new_working_set(sample, team)
         self.subproblem = self._new_subproblem()
         self.outside = np.ones(len(sample.moments.spread))
-        # The last two solutions by slot, then any that failed their check, as first guesses.
-        self.solutions = np.zeros((2, len(self.working_set.columns)))
-        self.accepted: list[tuple[Indices, Floats, Floats]] = []
+        self.n_outputs = len(sample.moments.y_center)
+        # The last two solutions by output and slot, then any that failed their check, as guesses.
+        self.solutions = np.zeros((2, self.n_outputs, len(self.working_set.columns)))
+        self.accepted: list[tuple[Indices, Floats, Floats, Floats]] = []
         self.position, self.finished = 0, False
         self.lambda_max = self._start()
 
     def _new_subproblem(self) -> Subproblem:
-        return Subproblem(self.options.solver, self.options.max_iter, self.team.checkpoint)
+        options = self.problem.options
+        return Subproblem(
+            options.solver, options.max_iter, self.team.checkpoint, self.penalty.has_blocks
+        )
 
     @property
     def n_solved(self) -> int:
         return self.position + self.subproblem.n_solved
 
-    @property
-    def needs_checks(self) -> bool:
-        """Whether any column may be outside the working set."""
-        return isinstance(self.working_set, GatheredSet) and self.penalty.l1_ratio > 0
-
     def _start(self) -> float:
         """Fits the unpenalized columns. Returns the lambda at which the first other one enters."""
-        moments, unpenalized = self.sample.moments, self.penalty.unpenalized
-        if self.penalty.l1_ratio == 0:
+        moments, penalty, problem = self.sample.moments, self.penalty, self.problem
+        if penalty.l1_ratio == 0 or len(self.outside) <= 2 * SPARE_COLUMNS:
             self._admit(np.arange(len(self.outside)))
+        if penalty.l1_ratio == 0 and (problem.is_gaussian or not len(penalty.unpenalized)):
             return 0
-        self.scores = moments.correlations
-        self._admit(unpenalized)
-        if len(unpenalized):
+        self.scores, y_norm, unit = moments.correlations, moments.y_squares.sum() ** 0.5, 1.0
+        # The moments know only a null model that is y's mean, or for least squares, zero.
+        is_null_known = problem.is_gaussian or (
+            problem.options.intercept and problem.offset is None
+        )
+        if len(penalty.unpenalized) or not is_null_known:
             self._fit_unpenalized()
-        self.noise = 16 * EPSILON * (moments.y_squares.sum() ** 0.5 + abs(self.solutions[1]).sum())
-        scores = self.scores[0]
-        entries = np.maximum(scores * self.penalty.up, -scores * self.penalty.down)
-        return float(entries.max(where=abs(scores) > self.noise, initial=0))
+        if not problem.is_gaussian:
+            y_norm = unit = np.hypot(y_norm, abs(moments.y_center).max())
+        self.noise = np.array([16 * EPSILON * (y_norm + unit * abs(self.solutions[1]).sum())])
+        return float(
+            penalty.pooled(penalty.entries(self.scores[None], self.noise, slice(None))).max()
+        )
 
     def _fit_unpenalized(self) -> None:
-        working_set, moments = self.working_set, self.sample.moments
-        terms = self.penalty.terms(working_set.columns)
-        terms[terms[:, L1] > 0, LOWER:] = 0
-        solutions = np.zeros((3, len(terms)))
+        unpenalized, moments = self.penalty.unpenalized, self.sample.moments
+        self._admit(unpenalized if len(unpenalized) else np.zeros(1, np.intp))
+        working_set, terms = self.working_set, self.penalty.variables(self.working_set.columns)
+        chosen = np.tile(np.isin(working_set.columns, unpenalized), self.n_outputs)
         # The grid depends on this fit, so it is exact whichever solver the caller chose.
-        Subproblem("auto", 10_000, self.team.checkpoint).solve(
-            working_set.quadratic(), terms, np.zeros(3), np.zeros(1), solutions
-        )
-        self.solutions[:] = solutions[2]
+        self.solutions[:], _ = fit_only(working_set, terms, chosen, self.solutions[0], self.team)
         if isinstance(working_set, GatheredSet):
-            V = working_set.residuals(solutions[2:])
-            products = self.sample.problem.design.all_products(moments.shift, V, self.team)
+            V = working_set.residuals(self.solutions[1:])
+            products = self.problem.design.all_products(moments.shift, V, self.team)
             self.scores = products * moments.inverse_spread
         else:
-            self.scores = self.scores - solutions[2] @ moments.gram
+            self.scores = self.scores - working_set.times_gram(self.solutions[1])
+        where = "with a penalty_factor of 0"
+        refuse_if_endless(working_set, terms, chosen, self.solutions[1], self.team, where)
 
     def plan(
         self, lambdas: Floats, limit: int | None = None, warm: WarmStart | None = None
     ) -> None:
         """Sets the decreasing lambdas to solve, until more than `limit` columns are in."""
-        previous, self.limit = self.lambda_max, limit
+        previous, self.limit, tol = self.lambda_max, limit, self.problem.options.tol
         if warm is not None:
             previous = min(warm.lambdas[0], previous)
             self._start_from(warm.columns, warm.values)
         self.lambdas, self.wanted = with_waypoints(lambdas, previous)
         self.previous = np.array([previous, previous])
-        tol = self.options.tol if self.penalty.l1_ratio > 0 else ridge_tolerance(self.options.tol)
+        tol = tol if self.penalty.l1_ratio > 0 else ridge_tolerance(tol)
         self.tolerances = np.where(self.wanted, tol, WAYPOINT_TOLERANCE)
-        if self.needs_checks:
-            check = self._check(np.array([self.lambda_max]), np.array([self.noise]), 0)
+        if not self.working_set.is_complete:
+            check = self._check(np.array([self.lambda_max]), self.noise, 0)
             check.inverse_spread = np.ones(len(self.outside))
             self._renew(check.merge([check.digest(slice(0, None), self.scores)]), False)
 
@@ -116,31 +119,38 @@ class Walk:
         order = held.argsort()
         self.solutions[:] = 0
         slots = order[held.searchsorted(columns, sorter=order)]
-        self.solutions[:, slots] = self.penalty.from_caller_units(columns, values[0])
+        self.solutions[..., slots] = self.penalty.from_caller_units(columns, values)
 
     def advance(self) -> Floats | None:
         """Solves the next block. Returns the residuals that `self.check` is for, if any."""
-        working_set, start = self.working_set, self.position
-        stop = len(self.lambdas)
-        if self.needs_checks:
+        working_set, start, stop = self.working_set, self.position, len(self.lambdas)
+        if not working_set.is_complete:
             stop = block_end(self.lambdas, start, self.previous[1])
-        solutions = np.zeros((2 + stop - start, len(working_set.columns)))
+        solutions = np.zeros((2 + stop - start, *self.solutions.shape[1:]))
         known = min(len(self.solutions), len(solutions))
         solutions[:known] = self.solutions[:known]
-        limit = self.limit
+        limits = None
+        if self.limit is not None:
+            limits = self.n_outputs * np.where(
+                self.wanted[start:stop], self.limit, len(self.outside)
+            )
         self.report = self.subproblem.solve(
             working_set.quadratic(),
-            self.penalty.terms(working_set.columns),
+            self.penalty.variables(working_set.columns),
             np.concatenate([self.previous, self.lambdas[start:stop]]),
             (1 - OUTSIDE_SHARE) * self.tolerances[start:stop],
-            solutions,
+            solutions.reshape(len(solutions), -1),
             known - 2,
-            None if limit is None else np.where(self.wanted[start:stop], limit, len(self.outside)),
+            limits,
+            self.penalty.blocks(working_set.columns),
         )
         stop = start + len(self.report)
-        self.solutions = solutions[: 2 + len(self.report)]
-        if not self.needs_checks:
-            self._keep(len(self.report))
+        self.solutions, self.levels = (
+            solutions[: 2 + stop - start],
+            working_set.levels(stop - start),
+        )
+        if working_set.is_complete:
+            self._keep(stop - start)
             return None
         assert isinstance(working_set, GatheredSet)
         self.check = self._check(self.lambdas[start:stop], self.report[:, NOISE].copy(), stop)
@@ -150,9 +160,10 @@ class Walk:
         """The check of `lambdas`, which forecasts for the block that starts at `position`."""
         last = self.lambdas[block_end(self.lambdas, position, lambdas[-1]) - 1 :][:1]
         next_lambda = max(last.sum() or lambdas[-1] / 2, EPSILON * self.lambda_max) or 1.0
-        held = int(np.count_nonzero(self.solutions[-1]))
+        held = int(np.count_nonzero(self.solutions[-1].any(axis=0)))
         quota = max(3 * held, len(self.working_set.columns) + held) + 8 * SPARE_COLUMNS
-        return Check(
+        kind = JointCheck if self.n_outputs > 1 or self.penalty.has_blocks else Check
+        return kind(
             self.penalty, self.sample.moments.inverse_spread, self.outside, lambdas, noise,
             next_lambda, quota,
         )  # fmt: skip
@@ -162,9 +173,9 @@ class Walk:
         report, worst = self.report, findings.worst
         excess = np.where(worst > 0, 1 - self.check.lambdas / worst, 0)
         # A perfect fit leaves only rounding error for the other columns to correlate with.
-        y_norm = self.sample.moments.y_squares.sum() ** 0.5
-        is_perfect = report[:, OBJECTIVE] <= report[:, NOISE] * y_norm
-        excess[is_perfect & (self.check.lambdas == 0)] = 0
+        floor = report[-1, NOISE] * self.sample.moments.y_squares.sum() ** 0.5
+        if self.check.lambdas[-1] == 0 and report[-1, OBJECTIVE] <= floor:
+            excess[-1] = 0
         report[:, GAP] = np.minimum(report[:, GAP] + excess, 1)
         failed = excess > OUTSIDE_SHARE * self.tolerances[self.position :][: len(report)]
         n_passed = int(failed.argmax()) if failed.any() else len(report)
@@ -174,71 +185,103 @@ class Walk:
             self._renew(findings, may_evict=n_passed > 0)
 
     def _keep(self, count: int) -> None:
-        start, limit = self.position, self.limit
-        wanted = self.wanted[start : start + count]
-        solutions, report = self.solutions[2 : 2 + count][wanted], self.report[:count][wanted]
-        if limit is not None and (over := np.count_nonzero(solutions, axis=1) > limit).any():
-            solutions, report = solutions[: over.argmax()], report[: over.argmax()]
+        start, limit, columns = self.position, self.limit, self.working_set.columns
+        kept = self.wanted[start : start + count].nonzero()[0]
+        solutions = self.solutions[2 + kept]
+        if limit is not None and (over := solutions.any(axis=1).sum(axis=1) > limit).any():
+            kept, solutions = kept[: over.argmax()], solutions[: over.argmax()]
             self.finished = True
-        used = solutions.any(axis=0)
-        self.accepted.append((self.working_set.columns[used], solutions[:, used], report))
+        if len(kept) and self.lambdas[start + kept[-1]] == 0:
+            terms = self.penalty.variables(columns)
+            everything = np.ones(len(terms), bool)
+            refuse_if_endless(
+                self.working_set, terms, everything, solutions[-1], self.team, "at lambda 0"
+            )
+        used = solutions.any(axis=(0, 1))
+        self.accepted.append(
+            (columns[used], solutions[..., used], self.levels[kept], self.report[kept])
+        )
         self.solutions = self.solutions[count:]
-        passed = np.minimum(self.lambdas[start : start + count], self.lambda_max)
+        passed = np.minimum(self.lambdas[start : start + count], self.lambda_max or np.inf)
         self.previous = np.concatenate([self.previous, passed])[-2:]
         self.position += count
         self.finished |= self.position == len(self.lambdas)
 
     def _renew(self, findings: Findings, may_evict: bool) -> None:
-        support = self.solutions.any(axis=0)
-        n_support = int(np.count_nonzero(self.solutions[-1]))
+        columns = self.working_set.columns
+        n_support = int(np.count_nonzero(self.solutions[-1].any(axis=0)))
         n_forecast = int(np.count_nonzero(findings.priorities > 1))
         wanted = findings.candidates[: n_forecast + SPARE_COLUMNS + int(SPARE_SHARE * n_support)]
-        vacant = np.empty(0, np.intp)
+        vacant = None
         if may_evict:
-            columns = self.working_set.columns
             stays = np.zeros(len(self.outside), bool)
-            stays[findings.candidates[: len(wanted) + len(wanted) // 4]] = True
-            stays[self.penalty.unpenalized] = True
-            vacant = (~(support | stays[columns])).nonzero()[0]
-        if not len(wanted) and not len(self.working_set.columns):
+            runners_up = findings.candidates[: len(wanted) + len(wanted) // 4]
+            support = columns[self.solutions.any(axis=(0, 1))]
+            staying = np.concatenate([runners_up, support, self.penalty.unpenalized])
+            stays[self.penalty.whole_groups(staying)] = True
+            vacant = (~stays[columns]).nonzero()[0]
+        if not len(wanted) and not len(columns):
             wanted = np.zeros(1, np.intp)  # the inner solver needs a column, if only a pinned one
         self._admit(wanted, vacant)
 
     def _admit(self, columns: Indices, vacant: Indices | None = None) -> None:
-        working_set = self.working_set
+        working_set, columns = self.working_set, self.penalty.whole_groups(columns)
         if not isinstance(working_set, GatheredSet):
             return
         newcomers = np.sort(columns[self.outside[columns] > 0])
         if not len(newcomers):
             return
-        vacant = np.empty(0, np.intp) if vacant is None else vacant[: len(newcomers)]
+        vacant = np.empty(0, np.intp) if vacant is None else self._at_most(len(newcomers), vacant)
         size = len(working_set.columns) + len(newcomers) - len(vacant)
-        if self.sample.problem.design.affords_gram and size > len(self.outside) / 4:
+        is_gram_better = self.problem.design.affords_gram and size > len(self.outside) / 4
+        if is_gram_better and self.problem.is_gaussian:
             return self._switch_to_gram()
-        if len(vacant):
-            self.subproblem.forget(vacant)
+        if len(vacant) or self.n_outputs > 1:
+            self.subproblem.forget(vacant if self.n_outputs == 1 else None)
         self.outside[working_set.columns[vacant]] = 1
         self.outside[newcomers] = 0
         working_set.admit(newcomers, vacant)
-        solutions, self.solutions = self.solutions, np.zeros((len(self.solutions), size))
-        self.solutions[:, : solutions.shape[1]] = solutions
+        solutions, self.solutions = self.solutions, np.zeros((*self.solutions.shape[:2], size))
+        self.solutions[..., : solutions.shape[2]] = solutions
+
+    def _at_most(self, count: int, slots: Indices) -> Indices:
+        """Some of the slots. A group leaves whole, or not at all."""
+        if self.penalty.groups is None or len(slots) <= count:
+            return slots[:count]
+        groups = self.penalty.groups[self.working_set.columns[slots]]
+        return slots[groups < np.partition(groups, count)[count]]
 
     def _switch_to_gram(self) -> None:
-        solutions = np.zeros((len(self.solutions), len(self.outside)))
-        solutions[:, self.working_set.columns] = self.solutions
+        solutions = np.zeros((*self.solutions.shape[:2], len(self.outside)))
+        solutions[..., self.working_set.columns] = self.solutions
         self.sample = self.sample.with_gram(self.team)
         self.working_set, self.solutions = WholeGram(self.sample), solutions
         self.subproblem = self._new_subproblem()
 
     def trace(self) -> Trace:
-        moments = self.sample.moments
-        report = np.concatenate([report for _, _, report in self.accepted])
-        columns = np.unique(np.concatenate([columns for columns, _, _ in self.accepted]))
-        coefs, row = np.zeros((len(report), 1, len(columns))), 0
-        for used, solutions, _ in self.accepted:
-            coefs[row : row + len(solutions), 0, columns.searchsorted(used)] = solutions
-            row += len(solutions)
+        used, solutions, levels, reports = zip(*self.accepted, strict=True)
+        report, columns = np.concatenate(reports), np.unique(np.concatenate(used))
+        coefs, row = np.zeros((len(report), self.n_outputs, len(columns))), 0
+        for own_columns, own in zip(used, solutions, strict=True):
+            coefs[row : row + len(own), :, columns.searchsorted(own_columns)] = own
+            row += len(own)
         values = self.penalty.to_caller_units(columns, coefs)
-        intercepts = moments.y_center - values @ moments.center[columns]
-        deviances = 2 * report[:, LOSS, None]
-        return Trace(columns, values, intercepts, report[:, GAP], deviances, moments.y_squares)
+        intercepts = np.concatenate(levels) - values @ self.working_set.origin[columns]
+        if self.problem.family.is_coupled:
+            # What all classes share changes nothing, and no penalty settles it: take it out.
+            intercepts -= intercepts.mean(axis=1, keepdims=True)
+            is_free = (
+                self.lambdas[self.wanted][: len(values), None] * self.penalty.weights[columns] == 0
+            )
+            if self.problem.bounds is None and is_free.any():
+                values -= (values.mean(axis=1) * is_free)[:, None]
+        share = 2 if self.problem.family.is_coupled else 2 / self.n_outputs
+        null_deviance = share * self.working_set.null_losses.sum(keepdims=True)
+        return Trace(
+            columns,
+            values,
+            intercepts,
+            report[:, GAP],
+            share * report[:, LOSS, None],
+            null_deviance,
+        )

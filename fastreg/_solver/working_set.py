@@ -1,12 +1,15 @@
 """The columns that the inner solver sees, each in a slot that it keeps while it stays."""
 
 from abc import ABC, abstractmethod
+from copy import copy
+from typing import Self
 
 import numpy as np
 
 from fastreg._checks import memory_for
-from fastreg._solver.columns import as_columns
-from fastreg._solver.quadratic import GramQuadratic, Quadratic, ResidualQuadratic
+from fastreg._solver.likelihood import Likelihood
+from fastreg._solver.predictions import Predictions
+from fastreg._solver.quadratic import GramQuadratic, Quadratic, ResidualQuadratic, StackedQuadratic
 from fastreg._solver.sample import Sample
 from fastreg._solver.store import Store
 from fastreg._threads import Team
@@ -14,33 +17,74 @@ from fastreg._types import Floats, Indices
 
 
 class WorkingSet(ABC):
+    """Coefficients here are (outputs, slots), for the standardized columns less `origin`."""
+
+    sample: Sample
     columns: Indices
 
+    @property
+    def origin(self) -> Floats:
+        return self.sample.moments.center
+
+    @property
+    def null_losses(self) -> Floats:
+        """Half of each output's deviance without slopes, or of all of theirs."""
+        return self.sample.moments.y_squares / 2
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.columns) == len(self.sample.moments.spread)
+
+    def quadratic(self) -> Quadratic:
+        """The loss as a function of the coefficients."""
+        parts = [self._least_squares(k) for k in range(len(self.sample.moments.y_center))]
+        return parts[0] if len(parts) == 1 else StackedQuadratic(parts)
+
     @abstractmethod
-    def quadratic(self, k: int = 0) -> Quadratic:
-        """Response k's loss as a function of the coefficients in the slots."""
+    def _least_squares(self, k: int) -> Quadratic: ...
+
+    @abstractmethod
+    def times_gram(self, coefs: Floats) -> Floats:
+        """coefs @ Z'Z"""
+
+    def levels(self, count: int) -> Floats:
+        """The intercepts at `origin` for the last `count` solutions of the last quadratic."""
+        return self.sample.moments.y_center[None].repeat(count, axis=0)
+
+    def separate_fits(self) -> list[Self]:
+        """For each response that is fitted on its own, this set with that response alone."""
+        if len(self.sample.moments.y_center) == 1 or self.sample.problem.n_fits == 1:
+            return [self]
+        return [self._with(self.sample.for_response(k)) for k in range(self.sample.problem.n_fits)]
+
+    def _with(self, sample: Sample) -> Self:
+        twin = copy(self)
+        twin.sample = sample
+        return twin
 
 
 class WholeGram(WorkingSet):
     """Every column, known through X'X alone. Nothing is outside, so X is not read again."""
 
     def __init__(self, sample: Sample) -> None:
-        self.moments = sample.moments
-        self.columns = np.arange(len(sample.moments.spread))
+        assert sample.moments.gram is not None
+        self.sample, self.gram = sample, sample.moments.gram
+        self.columns = np.arange(len(self.gram))
 
-    def quadratic(self, k: int = 0) -> Quadratic:
-        moments = self.moments
-        assert moments.gram is not None
-        return GramQuadratic(moments.gram, moments.correlations[k], moments.y_squares[k])
+    def _least_squares(self, k: int) -> Quadratic:
+        moments = self.sample.moments
+        return GramQuadratic(self.gram, moments.correlations[k], moments.y_squares[k])
+
+    def times_gram(self, coefs: Floats) -> Floats:
+        return coefs @ self.gram
 
 
 class GatheredSet(WorkingSet):
     """Some columns, copied out of X in standardized form."""
 
-    def __init__(self, sample: Sample, team: Team, with_gram: bool = True) -> None:
-        self.sample, self.design = sample, sample.problem.design
+    def __init__(self, sample: Sample, store: Store) -> None:
+        self.sample, self.design, self.store = sample, sample.problem.design, store
         self.columns = np.empty(0, np.intp)
-        self.store = Store(sample, sample.root_weights, team, with_gram)
 
     def admit(self, newcomers: Indices, vacant: Indices) -> None:
         """Puts the newcomers in the `vacant` slots, and in new slots when those run out."""
@@ -52,23 +96,83 @@ class GatheredSet(WorkingSet):
                 self.columns, np.concatenate([vacant, np.arange(old, len(self.columns))])
             )
 
-    def quadratic(self, k: int = 0) -> Quadratic:
+    def _least_squares(self, k: int) -> Quadratic:
         moments, columns = self.sample.moments, self.columns
         if (gram := self.store.gram) is not None:
             return GramQuadratic(gram, moments.correlations[k, columns], moments.y_squares[k])
         means = self.design.leftover_means(columns, moments)
-        return ResidualQuadratic(as_columns(self.store.Z), means, self.sample.target[k])
+        return ResidualQuadratic(self.store.as_columns(), means, self.sample.target[k])
+
+    def times_gram(self, coefs: Floats) -> Floats:
+        return self.store.Z @ self.sample.centred(coefs @ self.store.Z)
 
     def residuals(self, solutions: Floats) -> Floats:
-        """The vectors whose products with X are the correlations at each solution."""
+        """For each of the last solutions and each output, what X meets to give correlations."""
         sample = self.sample
-        return sample.centred(sample.target - self.store.combine(solutions)) * sample.root_weights
+        fitted = solutions.reshape(-1, len(self.columns)) @ self.store.Z
+        residuals = sample.centred(sample.target - fitted.reshape(*solutions.shape[:2], -1))
+        return (residuals * sample.root_weights).reshape(len(fitted), -1)
+
+
+class LikelihoodSet(GatheredSet):
+    """For a family other than the Gaussian. Its columns are stored without the weights."""
+
+    def __init__(self, sample: Sample, team: Team) -> None:
+        super().__init__(sample, Store(sample, np.sign(sample.weights), team, with_gram=False))
+        self.predictions = _predictions(sample)
+
+    def _with(self, sample: Sample) -> Self:
+        twin = super()._with(sample)
+        twin.predictions = _predictions(sample)
+        return twin
+
+    @property
+    def origin(self) -> Floats:
+        return self.design.origin(self.sample.moments)
+
+    @property
+    def null_losses(self) -> Floats:
+        return np.array([self.predictions.null_loss])
+
+    def quadratic(self) -> Quadratic:
+        hessian_of = None if self.design.is_sparse else self.store.hessian
+        columns = self.store.as_columns()
+        self.likelihood = Likelihood(columns, self.predictions, hessian_of, not self.is_complete)
+        return self.likelihood
+
+    def times_gram(self, coefs: Floats) -> Floats:
+        roots = self.sample.root_weights
+        return self.store.Z @ (roots * self.sample.centred(roots * (coefs @ self.store.Z)))
+
+    def residuals(self, solutions: Floats) -> Floats:
+        return np.concatenate(self.likelihood.residuals)
+
+    def levels(self, count: int) -> Floats:
+        return np.array(self.likelihood.intercepts[-count:])
+
+
+def _predictions(sample: Sample) -> Predictions:
+    problem, weights = sample.problem, sample.weights
+    Y, offset = problem.Y[sample.responses], np.zeros((len(sample.moments.y_center), len(weights)))
+    if problem.offset is not None:
+        given = np.broadcast_to(problem.offset, problem.Y.shape)[sample.responses]
+        np.copyto(offset, given, where=weights > 0)
+    if problem.options.intercept:
+        Y = problem.family.reachable(Y, weights)
+    return Predictions(problem.family, Y, weights, offset, problem.options.intercept)
+
+
+def new_working_set(sample: Sample, team: Team, with_gram: bool = True) -> WorkingSet:
+    if not sample.problem.is_gaussian:
+        return LikelihoodSet(sample, team)
+    if sample.moments.gram is not None:
+        return WholeGram(sample)
+    return GatheredSet(sample, Store(sample, sample.root_weights, team, with_gram))
 
 
 def holding(sample: Sample, columns: Indices, team: Team, with_gram: bool = True) -> WorkingSet:
     """A working set that has at least the sorted `columns`, in order."""
-    if sample.moments.gram is not None:
-        return WholeGram(sample)
-    gathered = GatheredSet(sample, team, with_gram)
-    gathered.admit(columns, np.empty(0, np.intp))
-    return gathered
+    working_set = new_working_set(sample, team, with_gram)
+    if isinstance(working_set, GatheredSet):
+        working_set.admit(columns, np.empty(0, np.intp))
+    return working_set

@@ -39,7 +39,7 @@ def criterion(path: Path, rule: str, degrees: Floats, noise_var: float | None) -
     """AIC, BIC or GCV as (lambdas, fits), up to a constant; inf where it has no meaning."""
     if np.isnan(degrees).any():
         raise ValueError(
-            f"{rule!r} needs degrees of freedom, which a fit of this size leaves unknown. Use cv"
+            f"{rule!r} needs degrees of freedom, which are not known for this fit. Use cv"
         )
     n_together = path.n_outputs // degrees.shape[1]
     n, p = path.n_rows * n_together, path.n_features
@@ -47,17 +47,20 @@ def criterion(path: Path, rule: str, degrees: Floats, noise_var: float | None) -
     if rule == "gcv":
         return np.where(spent < n, path.deviances / (1 - spent / n) ** 2, np.inf)
     price = 2 if rule == "aic" else np.log(path.n_rows)
+    is_wide = p + path.has_intercept >= path.n_rows
+    searched = (path.l1_ratio > 0) * _log_choose(p, degrees / n_together) if is_wide else 0
+    if path.family != "gaussian":
+        rows = path.n_rows if path.family == "multinomial" else n
+        return rows * path.deviances / (noise_var or 1) + price * spent + (rule == "bic") * searched
     if noise_var is not None:
         return n * path.deviances / noise_var + price * spent
     fit = n * np.log(path.deviances)
-    if p + path.has_intercept < path.n_rows:
+    if not is_wide:
         return fit + price * spent
     # A wide X can be fitted exactly, which would always win. So these are the corrected AIC
     # (Hurvich and Tsai, 1989) and the extended BIC (Chen and Chen, 2008), among small models.
-    if rule == "aic":
-        prices = 2 * (spent + 1) * n / (n - spent - 2)
-    else:
-        prices = price * spent + (path.l1_ratio > 0) * _log_choose(p, degrees / n_together)
+    corrected = 2 * (spent + 1) * n / (n - spent - 2)
+    prices = corrected if rule == "aic" else price * spent + searched
     is_small = (spent <= n / 2) | (path.null_deviance == 0)
     if not is_small.any(axis=0).all():
         raise ValueError(

@@ -167,7 +167,7 @@ def _path_summary(path: Path) -> Summary:
 
 
 def _kind(result: Model | Path, noun: str) -> str:
-    ratio, family = result.l1_ratio, getattr(result, "family", "gaussian")
+    ratio, family = result.l1_ratio, result.family
     details = [family] * (family != "gaussian") + [f"l1_ratio {ratio:g}"] * int(0 < ratio < 1)
     other = "Gradient descent" if np.isnan(ratio) else "Elastic net"
     kind = {0.0: "Ridge", 1.0: "Lasso"}.get(ratio, other)
@@ -188,7 +188,7 @@ def _names(result: Model | Path, columns: NDArray) -> list[str]:
 
 
 def _outputs(result: Model | Path, count: int) -> list[str]:
-    classes = getattr(result, "classes", None)
+    classes = result.classes
     return [f"y{k}" for k in range(count)] if classes is None else list(map(str, classes))
 
 

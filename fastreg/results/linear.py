@@ -8,9 +8,11 @@ from os import PathLike
 from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastreg._checks import memory_for, per_row_and_output
 from fastreg._design.read import Names, read_for_prediction, refuse_columns
+from fastreg._families.losses import FAMILIES
 from fastreg._types import Floats, Indices
 from fastreg.results import archive
 from fastreg.results.factored import Factored, products_of
@@ -23,11 +25,38 @@ class Linear(ABC):
     n_features: int
     feature_names: Names | None
     l1_ratio: float
+    family: str = "gaussian"
+    classes: NDArray | None = None  # sorted; a binomial model gives the chance of the second
 
     @property
     @abstractmethod
     def n_outputs(self) -> int:
         """How many responses or classes have coefficients of their own."""
+
+    @abstractmethod
+    def linear_predictor(self, X: Any, *, offset: Any = None) -> Floats:
+        """intercept + X @ coef + offset, shaped like the predictions."""
+
+    def predict(self, X: Any, *, offset: Any = None) -> Floats:
+        """The expected response, or the probabilities of classes. Named columns match by name.
+
+        The axes are the rows, then a path's lambdas, then the outputs if there are several.
+        """
+        predictors = self.linear_predictor(X, offset=offset)
+        return (
+            FAMILIES[self.family]
+            .mean(predictors.reshape(-1, self.n_outputs))
+            .reshape(predictors.shape)
+        )
+
+    def classify(self, X: Any, *, offset: Any = None) -> NDArray:
+        """The likeliest class, as a label of the kind that y held."""
+        if self.family not in ("binomial", "multinomial"):
+            raise ValueError(f"classify needs a model of classes, but this one is {self.family}")
+        predictors = self.linear_predictor(X, offset=offset)
+        is_binomial = self.family == "binomial"
+        positions = (predictors > 0).astype(int) if is_binomial else predictors.argmax(axis=-1)
+        return positions if self.classes is None else self.classes[positions]
 
     def save(self, file: str | PathLike | IO[bytes]) -> None:
         """Writes one `.npz` file for `fastreg.load`. A failed write leaves the old file whole."""

@@ -30,8 +30,7 @@ class Model(Linear):
         """One coefficient for each column."""
         return self._dense()
 
-    def predict(self, X: Any, *, offset: Any = None) -> Floats:
-        """The prediction for each row of X. Named columns are matched by name."""
+    def linear_predictor(self, X: Any, *, offset: Any = None) -> Floats:
         return self._linear_predictor(X, self.intercept, offset)
 
     def to_frame(self) -> Any:

@@ -8,7 +8,9 @@ from typing import Any, SupportsIndex
 import numpy as np
 from scipy import sparse
 
-from fastreg._checks import choice, number, per_row_and_output, read_weights
+from fastreg._checks import choice, number, read_weights
+from fastreg._families.losses import FAMILIES
+from fastreg._families.response import by_fit, read_response
 from fastreg._types import Flags, Floats, Indices
 from fastreg.results import display
 from fastreg.results.criteria import RidgedSupport, criterion
@@ -147,6 +149,8 @@ class Path(Linear):
             n_features=self.n_features,
             feature_names=self.feature_names,
             l1_ratio=self.l1_ratio,
+            family=self.family,
+            classes=self.classes,
             intercept=_plain(self.intercepts[where]),
             lam=_plain(self.lambdas[position]),
             gap=float(self.gaps[position].max()),
@@ -171,18 +175,17 @@ class Path(Linear):
             f"it exactly, call fastreg.{call.format(lam)}, warm_start=path) with the same options"
         )
 
-    def predict(self, X: Any, *, offset: Any = None) -> Floats:
-        """The predictions of every model, of shape (rows, lambdas), and then any outputs."""
+    def linear_predictor(self, X: Any, *, offset: Any = None) -> Floats:
         return self._linear_predictor(X, self.intercepts, offset)
 
     def errors(self, X: Any, y: Any, *, sample_weight: Any = None, offset: Any = None) -> Errors:
         """The mean deviance at each lambda on the training rows and on these, and their gap."""
         predictors = self._linear_predictor(X, self.intercepts, offset)
         n = len(predictors)
-        Y, weights = per_row_and_output("y", y, n), read_weights(sample_weight, n)
-        if len(Y) != self.n_outputs:
-            raise ValueError(f"y has {len(Y)} columns, but the fit had {self.n_outputs}")
-        losses = (predictors.reshape(n, len(self), -1) - Y.T[:, None]) ** 2
+        Y, _ = read_response(self.family, y, n, (self.n_outputs, self.classes))
+        weights = read_weights(sample_weight, n)
+        losses = FAMILIES[self.family].deviances(predictors.reshape(n, len(self), -1), Y.T[:, None])
+        losses = by_fit(self.family, losses, self.deviances.shape[1])
         train, test = _squeezed(self.deviances), _squeezed(np.tensordot(weights, losses, 1))
         return Errors(train, test, test - train)
 

@@ -1,0 +1,149 @@
+"""A family's loss at given linear predictors, with the intercepts fitted to them.
+
+The dual needs residuals that sum to zero, so the intercepts are always at their optimum, and the
+solver sees a loss in the slopes alone.
+"""
+
+from libc.float cimport DBL_EPSILON, DBL_MIN
+from libc.math cimport fabs, sqrt
+
+from fastreg._simd.kernels cimport simd
+
+import numpy as np
+
+# A shift of the intercepts this small is linearized: that errs by its fourth power in the gap.
+cdef double SMALL_SHIFT = 1e-4
+
+
+cdef class Predictions:
+    """Arrays are (outputs, n), and `residuals`, `curvature` and `coupling` include the weights.
+
+    One row's Hessian is diag(curvature) - outer(coupling, coupling). `factor` is R in the
+    intercepts' Hessian R'R, and `loss` is half the mean deviance.
+    """
+
+    def __init__(self, Family family, Y, weights, offset, bint has_intercept):
+        self.family, self.has_intercept = family, has_intercept
+        self.Y, self.weights, self.roots, self.offset = Y, weights, np.sqrt(weights), offset
+        self.n_outputs, self.n = Y.shape
+        self.y_norm = np.sqrt(np.max(Y**2 @ weights)) or 1
+        self.least_loss = np.sum(family.least_loss(Y) @ weights)
+        self.linear, self.eta, self.residuals, self.curvature, self.coupling, self.losses = (
+            np.zeros((6, *Y.shape))
+        )
+        self.intercepts, self.shift, self.last_shift = np.zeros((3, len(Y)))
+        self.factor, self.ones = np.eye(len(Y)), np.ones(self.n)
+        if has_intercept:
+            self.intercepts = family.link(Y @ weights) - offset @ weights
+        self.rows = Rows(
+            self.n_outputs, self.n, &self.eta[0, 0], &self.Y[0, 0], &self.residuals[0, 0],
+            &self.curvature[0, 0], &self.losses[0, 0],
+        )
+        self.fit(&self.linear[0, 0])
+        self.null_loss = self.loss
+
+    cdef void fit(self, const double *minus_linear) noexcept nogil:
+        """Moves to the slopes' new contribution, and then the intercepts by damped Newton steps."""
+        cdef idx n = self.n, k, i
+        cdef double size, total, turn, radius = 2, imbalance
+        cdef double *shift = &self.shift[0]
+        cdef double *linear
+        for k in range(self.n_outputs):
+            linear, total = &self.linear[k, 0], simd.dot(&self.curvature[k, 0], &self.ones[0], n)
+            if self.has_intercept and total > 0:
+                simd.axpy(1, minus_linear + k * n, linear, n)
+                self.intercepts[k] += simd.dot(&self.curvature[k, 0], linear, n) / total
+            for i in range(n):
+                linear[i] = -minus_linear[k * n + i]
+            self.last_shift[k] = 0
+        for _ in range(200):
+            self.evaluate()
+            if not self.has_intercept:
+                return
+            self.factor_intercepts()
+            size = imbalance = 0
+            for k in range(self.n_outputs):
+                shift[k] = simd.dot(&self.residuals[k, 0], &self.ones[0], n)
+                imbalance = max(imbalance, fabs(shift[k]))
+            if imbalance <= DBL_EPSILON * self.y_norm:
+                return
+            simd.solve_forward(&self.factor[0, 0], self.n_outputs, self.n_outputs, shift, 1, 1)
+            total = simd.dot(shift, shift, self.n_outputs)
+            simd.solve_backward(&self.factor[0, 0], self.n_outputs, self.n_outputs, shift)
+            for k in range(self.n_outputs):
+                size = max(size, fabs(shift[k]))
+            if size <= SMALL_SHIFT:
+                self.loss = max(self.loss - total / 2, 0)
+                self.absorb_shift()
+                return
+            turn = simd.dot(shift, &self.last_shift[0], self.n_outputs)
+            radius *= 2 if turn > 0 else 0.3 if turn < 0 else 1
+            for k in range(self.n_outputs):
+                self.last_shift[k] = shift[k] * min(radius / size, 1)
+                self.intercepts[k] += self.last_shift[k]
+            radius = min(radius, size)
+
+    cdef void evaluate(self) noexcept nogil:
+        cdef idx n = self.n, k, i
+        cdef const double *weights = &self.weights[0]
+        cdef double *eta
+        cdef double *residuals
+        cdef double *curvature
+        cdef double intercept
+        for k in range(self.n_outputs):
+            eta, intercept = &self.eta[k, 0], self.intercepts[k]
+            for i in range(n):
+                eta[i] = self.linear[k, i] + self.offset[k, i] + intercept
+        self.family.evaluate(&self.rows)
+        self.loss = -self.least_loss
+        for k in range(self.n_outputs):
+            residuals, curvature = &self.residuals[k, 0], &self.curvature[k, 0]
+            self.loss += simd.dot(&self.losses[k, 0], weights, n)
+            for i in range(n if self.family.is_coupled else 0):
+                self.coupling[k, i] = self.roots[i] * residuals[i]
+            for i in range(n):
+                residuals[i] = weights[i] * (self.Y[k, i] - residuals[i])
+                curvature[i] *= weights[i]
+        self.loss = max(self.loss, 0)
+
+    cdef void factor_intercepts(self) noexcept nogil:
+        cdef idx size = self.n_outputs, heaviest = 0, i, j, k
+        cdef double rest
+        for j in range(size):
+            self.shift[j] = simd.dot(&self.curvature[j, 0], &self.ones[0], self.n)
+            self.factor[j, j] = sqrt(max(self.shift[j], DBL_MIN))
+            heaviest = j if self.shift[j] > self.shift[heaviest] else heaviest
+        if not self.family.is_coupled:
+            return
+        # Moving all the intercepts together changes nothing, so one is held in place.
+        self.shift[heaviest] *= 2
+        for j in range(size):
+            for i in range(j + 1):
+                rest = -simd.dot(&self.coupling[i, 0], &self.coupling[j, 0], self.n)
+                for k in range(i):
+                    rest -= self.factor[k, i] * self.factor[k, j]
+                if i < j:
+                    self.factor[i, j] = rest / self.factor[i, i]
+            self.factor[j, j] = sqrt(max(self.shift[j] + rest, 1e-15 * self.shift[j], DBL_MIN))
+
+    cdef void absorb_shift(self) noexcept nogil:
+        """Adds `shift` to the intercepts, and its first-order effect to the residuals."""
+        cdef idx n = self.n, k
+        cdef double *mixed = &self.losses[0, 0]
+        for k in range(self.n_outputs):
+            self.intercepts[k] += self.shift[k]
+            simd.axpy(-self.shift[k], &self.curvature[k, 0], &self.residuals[k, 0], n)
+        if self.family.is_coupled:
+            self.losses[0, :] = 0
+            simd.subtract_rows(&self.coupling[0, 0], n, &self.shift[0], self.n_outputs, mixed, n)
+            for k in range(self.n_outputs):
+                simd.weighted_axpy(-1, mixed, &self.coupling[k, 0], &self.residuals[k, 0], n)
+
+    cdef double pearson(self) noexcept nogil:
+        cdef idx size = self.n_outputs * self.n, i
+        cdef const double *residuals = &self.residuals[0, 0]
+        cdef const double *curvature = &self.curvature[0, 0]
+        cdef double *ratios = &self.losses[0, 0]
+        for i in range(size):
+            ratios[i] = residuals[i] / (curvature[i] + 1e-200)
+        return simd.dot(ratios, residuals, size)
