@@ -69,11 +69,11 @@ def cutoff(best: Setting | None) -> float:
 
 
 def calibrate(problem: Problem, optimum: np.ndarray) -> Calibration:
-    """Try every peer that has the problem's family, on each number of threads."""
+    """Try every peer that can solve the problem, on each number of threads."""
     accurate = default = None
     outcomes = {}
     for name, traits in PEERS.items():
-        if problem.family not in traits.families:
+        if not traits.solves(problem):
             continue
         if not is_installed(name):
             outcomes[name] = "missing"

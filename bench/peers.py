@@ -6,6 +6,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.workloads import Problem
+
 HOME = Path(__file__).parents[1] / ".peers"
 
 
@@ -19,11 +21,19 @@ class Peer:
     exponents: range  # loosest first
     threads: tuple[int, ...] = (1, 2)
     in_r: bool = False
+    has_groups: bool = False
+
+    def solves(self, problem: Problem) -> bool:
+        """Tell whether the peer can minimize this very objective."""
+        grouped = problem.penalty.group_size > 1
+        return problem.family in self.families and (self.has_groups or not grouped)
 
 
+# adelie's multinomial always penalizes a column's classes jointly, which is another objective.
+GLMS = ("gaussian", "binomial", "poisson", "multi_task")
 PEERS = {
-    "glmnet": Peer("r-glmnet=5.0", ("gaussian", "binomial"), -7, range(-3, -17, -1), (1,), True),
-    "adelie": Peer("adelie==1.1.52", ("gaussian", "binomial"), -7, range(-3, -17, -1)),
+    "glmnet": Peer("r-glmnet=5.0", (*GLMS, "multinomial"), -7, range(-3, -17, -1), (1,), in_r=True),
+    "adelie": Peer("adelie==1.1.52", GLMS, -7, range(-3, -17, -1), has_groups=True),
     "scikit-learn": Peer("scikit-learn==1.9.*", ("gaussian",), -4, range(-2, -11, -1)),
     "celer": Peer("celer==0.7.4", ("gaussian",), -6, range(-2, -11, -1)),
 }

@@ -69,7 +69,8 @@ def race(problem: Problem, options: argparse.Namespace) -> Result:
         rivals = time_peers(problem, rivals)
     if rivals:
         result.accurate, result.default, _ = rivals
-    if options.reference and problem.family == "gaussian" and not sparse.issparse(problem.X):
+    plain = problem.family == "gaussian" and problem.penalty.group_size == 1
+    if options.reference and plain and not sparse.issparse(problem.X):
         result.reference_seconds = time_baseline("reference", problem, REFERENCE_TIME_LIMIT)
     if problem.name == "tall":
         result.dsyrk_seconds = time_baseline("dsyrk", problem, TIME_LIMIT)

@@ -24,7 +24,10 @@ class ContestantError(RuntimeError):
 
 @dataclass(frozen=True)
 class Run:
-    """The best time of repeated fits, and their path in terms of the scaled columns."""
+    """The best time of repeated fits, and their path in terms of the scaled columns.
+
+    The path has a row for each output at the first lambda, then for each at the second, and so on.
+    """
 
     seconds: float
     extra_bytes: float
@@ -74,9 +77,9 @@ class Contestant:
         self._reply()
         seconds, extra_bytes = map(float, self._reply().split())
         intercepts = np.fromfile(self.folder / "intercepts")
-        values, *position = np.fromfile(self.folder / "coefs").reshape(3, -1)
+        values, positions = np.fromfile(self.folder / "coefs").reshape(2, -1)
         shape = len(intercepts), self.problem.X.shape[1]
-        coefs = sparse.csr_matrix((values, tuple(np.int64(position))), shape=shape)
+        coefs = sparse.csr_matrix((values, np.divmod(np.int64(positions), shape[1])), shape=shape)
         if self.raw:
             intercepts += coefs @ self.problem.centres
             coefs.data *= self.problem.scales[coefs.indices]
@@ -85,7 +88,8 @@ class Contestant:
     def _start(self) -> subprocess.Popen[bytes]:
         program = interpreter(self.name)
         script = Path(__file__).with_name("worker.R" if program.name == "Rscript" else "worker.py")
-        task = [self.problem.family, "C" if self.raw else "F", *map(str, self.problem.X.shape)]
+        sizes = *self.problem.X.shape, self.problem.penalty.group_size
+        task = [self.problem.family, "C" if self.raw else "F", *map(str, sizes)]
         # An editable fastreg rebuilds on import, with the ninja beside its interpreter.
         search_path = f"{program.parent}{os.pathsep}{os.environ.get('PATH', '')}"
         self.worker = subprocess.Popen(

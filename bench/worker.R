@@ -3,7 +3,7 @@ suppressPackageStartupMessages(library(glmnet))
 
 arguments <- commandArgs(trailingOnly = TRUE)
 folder <- arguments[2]
-family <- arguments[3]
+family <- sub("multi_task", "mgaussian", arguments[3])
 shape <- as.integer(arguments[5:6])
 
 read <- function(name, type = "double") {
@@ -17,7 +17,7 @@ if (file.exists(file.path(folder, "indptr"))) {
 } else {
   X <- matrix(read("X"), shape[1], shape[2])
 }
-y <- read("y")
+y <- drop(matrix(read("y"), shape[1]))
 lambdas <- read("lambdas")
 
 requests <- file("stdin", "r")
@@ -32,8 +32,9 @@ while (length(request <- scan(requests, nlines = 1, quiet = TRUE))) {
     times <- c(times, as.double(Sys.time() - start, units = "secs"))
     if (length(times) == 1) cat("fitted\n")
   }
-  entries <- summary(fit$beta)
+  entries <- summary(if (is.list(fit$beta)) do.call(rbind, fit$beta) else fit$beta)
+  positions <- (entries$j - 1) * NCOL(y) * shape[2] + entries$i - 1
   writeBin(as.double(fit$a0), file.path(folder, "intercepts"))
-  writeBin(as.double(c(entries$x, entries$j - 1, entries$i - 1)), file.path(folder, "coefs"))
+  writeBin(as.double(c(entries$x, positions)), file.path(folder, "coefs"))
   cat(min(times), "nan\n")
 }

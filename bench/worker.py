@@ -1,7 +1,8 @@
 """Times one Python contestant, in that contestant's own environment.
 
-The arguments are: contestant, folder, family, order (F or C), rows, columns. The folder holds the
-problem as raw arrays, which R reads as easily as NumPy. The worker loads it and prints "ready".
+The arguments are: contestant, folder, family, order (F or C), rows, columns, group size. The folder
+holds the problem as raw arrays, which R reads as easily as NumPy. Once they are loaded, the worker
+prints "ready".
 For each line "tolerance threads budget" it then fits until `budget` seconds are spent, printing
 "fitted" after the first fit, stores the path, and prints "best_seconds peak_extra_bytes".
 """
@@ -19,7 +20,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 AMPLE = 10**8  # iterations: only the tolerance may end a fit
-Fit = tuple[Any, Any]  # intercepts (L), and coefficients (L, p), dense or sparse
+Fit = tuple[Any, Any]  # intercepts (L, outputs), coefficients (L, outputs * p), dense or sparse
 
 
 class Task(NamedTuple):
@@ -29,6 +30,7 @@ class Task(NamedTuple):
     y: np.ndarray
     lambdas: np.ndarray
     family: str
+    group_size: int
     standardize: bool
     tol: float
     threads: int
@@ -37,11 +39,16 @@ class Task(NamedTuple):
 def fit_fastreg(library: ModuleType, task: Task) -> Callable[[], Fit]:
     """Like each `fit_` function, do the timed work and return a way to read the result."""
     options: dict[str, Any] = {"lambdas": task.lambdas, "standardize": task.standardize}
-    if task.family != "gaussian":
+    y = task.y.argmax(axis=1) if task.family == "multinomial" else task.y
+    if task.family == "multi_task":
+        options["multi_task"] = True
+    elif task.family != "gaussian":
         options["family"] = task.family
+    if task.group_size > 1:
+        options["groups"] = np.arange(task.X.shape[1]) // task.group_size
     if task.tol:
         options["tol"] = task.tol
-    path = library.lasso_path(task.X, task.y, **options)
+    path = library.lasso_path(task.X, y, **options)
     return lambda: (
         path.intercepts,
         path.sparse_coefs if hasattr(path, "sparse_coefs") else path.coefs,
@@ -49,11 +56,15 @@ def fit_fastreg(library: ModuleType, task: Task) -> Callable[[], Fit]:
 
 
 def fit_adelie(library: ModuleType, task: Task) -> Callable[[], Fit]:
-    """Fit by `grpnet`, whose groups default to single columns."""
+    """Fit by `grpnet`, which averages the loss over responses where fastreg adds it."""
+    p, outputs = task.X.shape[1], task.y[0].size
+    starts = np.arange(0, p, task.group_size)
     wrap = library.matrix.sparse if sparse.issparse(task.X) else library.matrix.dense
     state = library.grpnet(
         wrap(task.X, n_threads=task.threads),
-        getattr(library.glm, task.family)(task.y),
+        getattr(library.glm, task.family.replace("multi_task", "multigaussian"))(task.y),
+        groups=starts,
+        penalty=np.full(len(starts), np.sqrt(task.group_size) / outputs),
         lmda_path=task.lambdas,
         tol=task.tol,
         irls_tol=task.tol,
@@ -62,7 +73,10 @@ def fit_adelie(library: ModuleType, task: Task) -> Callable[[], Fit]:
         n_threads=task.threads,
         progress_bar=False,
     )
-    return lambda: (state.intercepts, state.betas)
+    return lambda: (
+        state.intercepts,
+        state.betas[:, np.arange(p * outputs).reshape(p, -1).T.ravel()],
+    )
 
 
 def fit_centred(solve: Callable[..., Any], task: Task, **options: Any) -> Callable[[], Fit]:
@@ -119,18 +133,19 @@ def read_matrix(folder: Path, order: Any, shape: tuple[int, int]) -> Any:
     return layout((values, *structure), shape=shape)
 
 
-def serve(contestant: str, folder: Path, family: str, order: str, n: str, p: str) -> None:
+def serve(contestant: str, folder: Path, family: str, order: str, *sizes: str) -> None:
     """Answer requests until standard input closes."""
     replies, sys.stdout = sys.stdout, sys.stderr  # a library's prints must not pass for replies
     module, fit = CONTESTANTS[contestant]
     library = importlib.import_module(module)
-    X = read_matrix(folder, order, (int(n), int(p)))
-    y, lambdas = np.fromfile(folder / "y"), np.fromfile(folder / "lambdas")
+    n, p, group_size = map(int, sizes)
+    X, lambdas = read_matrix(folder, order, (n, p)), np.fromfile(folder / "lambdas")
+    y = np.ascontiguousarray(np.fromfile(folder / "y").reshape(-1, n).T.squeeze())
     print("ready", file=replies, flush=True)
     for request in sys.stdin:
         tol, threads, budget = map(float, request.split())
         # Only data as users hold it is row-major, and only it is unscaled.
-        task = Task(X, y, lambdas, family, order == "C", tol, int(threads))
+        task = Task(X, y, lambdas, family, group_size, order == "C", tol, int(threads))
         times: list[float] = []
         with threadpool_limits(task.threads or None):
             memory_before = resident_bytes("VmRSS")
@@ -144,7 +159,8 @@ def serve(contestant: str, folder: Path, family: str, order: str, n: str, p: str
         intercepts, coefs = read_result()
         entries = sparse.coo_matrix(coefs)
         np.asarray(intercepts, float).tofile(folder / "intercepts")
-        np.array([entries.data, entries.row, entries.col], float).tofile(folder / "coefs")
+        positions = np.int64(entries.row) * entries.shape[1] + entries.col
+        np.array([entries.data, positions], float).tofile(folder / "coefs")
         print(min(times), extra_bytes, file=replies, flush=True)
 
 
