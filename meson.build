@@ -33,12 +33,12 @@ foreach name, flags : instruction_sets
 endforeach
 
 extensions = {
-  '_simd': ['kernels'],
+  '_simd': ['crew', 'kernels'],
   '_design': ['dense_loops', 'sparse_loops'],
   '_families': ['losses'],
   '_solver': [
     'anderson', 'blocks', 'cholesky', 'columns', 'gap', 'likelihood', 'newton', 'predictions',
-    'proximal', 'pulse', 'quadratic', 'screen', 'subproblem', 'sweep',
+    'proximal', 'pulse', 'quadratic', 'screen', 'subproblem', 'sweep', 'table',
   ],
 }
 foreach package, modules : extensions
@@ -46,7 +46,7 @@ foreach package, modules : extensions
     py.extension_module(
       module, 'fastreg' / package / module + '.pyx',
       include_directories: 'fastreg/_simd',
-      link_with: package == '_simd' ? simd : [],
+      link_with: module == 'kernels' ? simd : [],
       dependencies: libm,
       subdir: 'fastreg' / package,
       install: true,

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache
@@ -13,12 +13,14 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from fastreg._progress import Progress
+from fastreg._simd.crew import Crew
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Waking a thread takes about as long as this many vectorized multiply-adds.
 WORK_PER_THREAD = 4e6
+LARGEST_CREW = 4
 
 
 def usable_cores() -> int:
@@ -84,6 +86,7 @@ class Team:
     def __init__(self, size: int, progress: bool | str = False) -> None:
         self.size, self.progress = size, Progress(progress)
         self._pool: ThreadPoolExecutor | None = None
+        self.crew = Crew()
         self._busy = False
         self._cancelled = False
 
@@ -123,6 +126,31 @@ class Team:
         finally:
             _blas_limits.change(limit, 1)
 
+    def with_crew(self, task: Callable[[], Result], work: float) -> Result:
+        """`task()`, with idle threads standing by to share its kernels."""
+        n_helpers = min(self.threads_for(work), LARGEST_CREW) - 1
+        if n_helpers < 1:
+            return task()
+        try:
+            self.crew.summon()
+            helpers = self._start(self.crew.serve, n_helpers)
+            result = task()
+        finally:
+            self.crew.dismiss()
+        self._join(helpers)
+        return result
+
+    def _start(self, task: Callable[[], None], n_helpers: int) -> list[Future]:
+        self._pool = self._pool or ThreadPoolExecutor(self.size - 1, "fastreg")
+        self._busy = True
+        return [self._pool.submit(copy_context().run, task) for _ in range(n_helpers)]
+
+    def _join(self, helpers: list[Future]) -> None:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        self._busy = False
+
     def map(
         self, task: Callable[[Item], Result], items: Sequence[Item], work: float = float("1e30")
     ) -> list[Result]:
@@ -142,13 +170,9 @@ class Team:
         if n_helpers < 1:
             drain()
             return results
-        self._pool = self._pool or ThreadPoolExecutor(self.size - 1, "fastreg")
-        self._busy = True
-        helpers = [self._pool.submit(copy_context().run, drain) for _ in range(n_helpers)]
+        helpers = self._start(drain, n_helpers)
         drain()
-        for helper in helpers:
-            helper.result()
-        self._busy = False
+        self._join(helpers)
         return results
 
 

@@ -24,7 +24,8 @@ LAYERS = [
     {"_problem"},
     {"results"},
     {"_design", "_families"},
-    {"_checks", "_simd", "_threads", "_warnings"},
+    {"_checks", "_threads", "_warnings"},
+    {"_simd"},
     {"_progress", "_types", "reference"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

@@ -36,6 +36,11 @@ class Design(ABC):
         """Whether X'X is no harder to hold and to read than X is."""
         return self.shape[1] ** 2 <= self.value_cost * self.n_values
 
+    @property
+    def pass_cost(self) -> float:
+        """The work of checking a block of lambdas, in vectorized multiply-adds."""
+        return 2e6 + READ_COST * (self.value_cost * self.n_values + 20 * self.shape[1])
+
     @abstractmethod
     def pivot(self, weights: Floats) -> Floats:
         """For each column, a value so near its mean that sums about it do not cancel."""

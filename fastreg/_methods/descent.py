@@ -134,7 +134,10 @@ class Descent(Fitter):
         records: list[Trace] = []
         for count in np.diff(steps, prepend=0):
             losses = [
-                descend(quadratic, terms, curvatures, own, count, self.team.checkpoint)
+                self.team.with_crew(
+                    partial(descend, quadratic, terms, curvatures, own, count, self.team),
+                    count * self.working_set.n_values * together,
+                )
                 for quadratic, own in zip(quadratics, coefs, strict=True)
             ]
             values = self.penalty.to_caller_units(columns, coefs.reshape(1, -1, len(columns)))

@@ -9,6 +9,8 @@ from fastreg._solver.penalty cimport Term, keep_side
 
 import numpy as np
 
+from fastreg._solver.tied import TiedFactor
+
 
 cdef class BlockSweeper(Sweeper):
     """Minimizes over each block exactly, along the axes of its Hessian.
@@ -155,6 +157,9 @@ cdef class Curved(Quadratic):
                     (others[i] == j) - along * other * point.coefs[others[i]]
                 )
 
+    cdef int prepare_crosses(self) except -1 nogil:
+        return self.loss_part.prepare_crosses()
+
     cdef double cross_cost(self, idx j) noexcept nogil:
         return self.loss_part.cross_cost(j)
 
@@ -221,3 +226,42 @@ cdef class BlockNewton(Newton):
             j = variable(point, i)
             point.coefs[j] = keep_side(&point.terms[j], point.coefs[j], moved[j])
         return <double>self.cholesky.size * self.cholesky.size * (1 + count / 8.0)
+
+
+cdef class TiedNewton(Newton):
+    """The same for multi-task least squares, where each block is one column's coefficients."""
+
+    def __init__(self, pulse, idx n_outputs):
+        super().__init__(pulse)
+        self.n_outputs = n_outputs
+
+    cdef void forget(self) noexcept nogil:
+        with gil:
+            self.factor = None
+
+    cdef double step(
+        self, Quadratic quadratic, Point *point, const double *forecast
+    ) except -1 nogil:
+        with gil:
+            self.step_in_python(quadratic, point)
+        return 4.0 * point.n_nonzero * point.n_nonzero / self.n_outputs
+
+    cdef int step_in_python(self, Quadratic quadratic, Point *point) except -1:
+        cdef idx width = point.size // self.n_outputs, i
+        cdef const idx[::1] used
+        cdef double[:, ::1] gram
+        coefs = np.asarray(<double[:self.n_outputs, :width]>point.coefs).T
+        correlations = np.asarray(<double[:self.n_outputs, :width]>point.correlations).T
+        l1, l2 = point.lam * np.asarray(<double[:width, :4]><double *>point.terms).T[:2]
+        if self.factor is None:
+            used = slots = coefs.any(axis=1).nonzero()[0]
+            if not len(slots):
+                return 0
+            gram = np.empty((len(slots), len(slots)))
+            quadratic.prepare_crosses()
+            for i in range(used.shape[0]):
+                quadratic.cross(used[i], &used[0], used.shape[0], &gram[i, 0])
+            self.factor = TiedFactor(slots, np.asarray(gram), coefs[slots], l1[slots], l2[slots])
+        slots = self.factor.slots
+        coefs[slots] = self.factor.step(coefs[slots], correlations[slots], l1[slots], l2[slots])
+        return 0

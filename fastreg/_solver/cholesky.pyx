@@ -3,7 +3,7 @@
 from libc.math cimport sqrt
 from libc.string cimport memcpy, memmove
 
-from fastreg._simd.kernels cimport aligned_rows, row_stride, simd, solve_forward_blocked
+from fastreg._simd.kernels cimport aligned_rows, row_stride, simd
 
 import numpy as np
 
@@ -44,6 +44,8 @@ cdef class Cholesky:
     ) except -1 nogil:
         """Takes a new right-hand side and the entrants; past `n_forced`, only independent ones."""
         cdef idx i, done = 0, batch
+        if count and self.size + count > 32:
+            quadratic.prepare_crosses()
         if self.size + count >= self.capacity:
             with gil:
                 self.reserve(self.size + count)
@@ -73,7 +75,7 @@ cdef class Cholesky:
             quadratic.cross(
                 self.members[old + c], &self.members[0], old + c + 1, &self.scratch[1 + c, 0]
             )
-        solve_forward_blocked(
+        self.pulse.crew.solve_forward(
             &self.factor[0, 0], row_stride(self.factor), old,
             z if solve_rhs else z + stride, stride, count + solve_rhs,
         )

@@ -7,9 +7,9 @@ from fastreg._simd.kernels cimport row_stride, simd
 import numpy as np
 
 
-def as_columns(Z):
+def as_columns(Z, Crew crew):
     """From a matrix with a column in each row: an array, or a CSR matrix."""
-    return DenseColumns(Z) if isinstance(Z, np.ndarray) else SparseColumns(Z)
+    return (DenseColumns if isinstance(Z, np.ndarray) else SparseColumns)(Z, crew)
 
 
 cdef class Columns:
@@ -27,8 +27,13 @@ cdef class Columns:
     ) noexcept nogil:
         """v += scale * weights * Z[:, j]"""
 
-    cdef void clear(self, idx j, double *v) noexcept nogil:
-        """Zeroes v wherever column j could have changed it."""
+    cdef void cross(
+        self, idx j, Weighting weighting, const idx *others, idx count, double *out
+    ) noexcept nogil:
+        """out += Z[:, others].T @ (weights * Z[:, j]), except where `others` is not a column."""
+
+    cdef int prepare_crosses(self) except -1 nogil:
+        """Gets ready for many long calls of `cross`."""
 
     cdef void subtract_all(self, const double *coefs, double *v) noexcept nogil:
         """v -= Z @ coefs"""
@@ -46,9 +51,14 @@ cdef class Columns:
     cdef double cost(self, idx j) noexcept nogil:
         """The work of one `dot`, in vectorized multiply-adds."""
 
+    cdef double cross_cost(self, idx j) noexcept nogil:
+        """The work that column j adds to a `cross`."""
+        return self.cost(j)
+
 
 cdef class DenseColumns(Columns):
-    def __init__(self, const double[:, :] matrix):
+    def __init__(self, const double[:, :] matrix, Crew crew):
+        self.crew, self.scratch = crew, np.empty(matrix.shape[1])
         self.matrix, self.size, self.n = matrix, matrix.shape[0], matrix.shape[1]
 
     cdef double dot(self, idx j, const double *v) noexcept nogil:
@@ -58,7 +68,7 @@ cdef class DenseColumns(Columns):
         return simd.weighted_dot(&self.matrix[j, 0], weights, v, self.n)
 
     cdef void dots(self, const double *v, double *out) noexcept nogil:
-        simd.dot_rows(&self.matrix[0, 0], row_stride(self.matrix), self.size, v, self.n, out)
+        self.crew.dot_rows(&self.matrix[0, 0], row_stride(self.matrix), self.size, v, self.n, out)
 
     cdef void add(self, idx j, double scale, double *v) noexcept nogil:
         simd.axpy(scale, &self.matrix[j, 0], v, self.n)
@@ -68,22 +78,37 @@ cdef class DenseColumns(Columns):
     ) noexcept nogil:
         simd.weighted_axpy(scale, &self.matrix[j, 0], weights, v, self.n)
 
-    cdef void clear(self, idx j, double *v) noexcept nogil:
-        memset(v, 0, self.n * sizeof(double))
+    cdef void cross(
+        self, idx j, Weighting weighting, const idx *others, idx count, double *out
+    ) noexcept nogil:
+        cdef const double *column = &self.matrix[j, 0]
+        cdef double *weighted = &self.scratch[0]
+        cdef idx i
+        if weighting.first != NULL:
+            for i in range(self.n):
+                weighted[i] = column[i] * weighting.first[i]
+            for i in range(0 if weighting.second == NULL else self.n):
+                weighted[i] *= weighting.second[i]
+            column = weighted
+        for i in range(count):
+            if 0 <= others[i] < self.size:
+                out[i] += weighting.scale * self.dot(others[i], column)
 
     cdef void subtract_all(self, const double *coefs, double *v) noexcept nogil:
-        simd.subtract_rows(&self.matrix[0, 0], row_stride(self.matrix), coefs, self.size, v, self.n)
+        self.crew.subtract_rows(
+            &self.matrix[0, 0], row_stride(self.matrix), coefs, self.size, v, self.n
+        )
 
     cdef double cost(self, idx j) noexcept nogil:
         return self.n + 40
 
 
 cdef class SparseColumns(Columns):
-    def __init__(self, Z):
+    def __init__(self, Z, Crew crew):
         cdef const double[::1] values = Z.data if Z.nnz else np.zeros(1)
         cdef const int32_t[::1] rows = np.asarray(Z.indices if Z.nnz else [0], np.int32)
         cdef const idx[::1] starts = np.asarray(Z.indptr, np.intp)
-        self.arrays = values, rows, starts
+        self.arrays, self.crew = (Z, values, rows, starts), crew
         self.values, self.rows, self.starts = &values[0], &rows[0], &starts[0]
         self.size, self.n = Z.shape
 
@@ -121,10 +146,46 @@ cdef class SparseColumns(Columns):
         for e in range(self.starts[j], self.starts[j + 1]):
             v[rows[e]] += scale * values[e] * weights[rows[e]]
 
-    cdef void clear(self, idx j, double *v) noexcept nogil:
-        cdef idx e
+    cdef int prepare_crosses(self) except -1 nogil:
+        if self.by_row is None:
+            with gil:
+                self.scratch = np.zeros(self.size)
+                self.by_row = SparseColumns(self.arrays[0].T.tocsr(), self.crew)
+        return 0
+
+    cdef void cross(
+        self, idx j, Weighting weighting, const idx *others, idx count, double *out
+    ) noexcept nogil:
+        cdef idx e, i
+        if self.by_row is None or count < 8:
+            for i in range(count):
+                if 0 <= others[i] < self.size:
+                    out[i] += self.pair(j, others[i], weighting)
+            return
+        # Going by the rows in which column j has entries meets no pair that gives a zero.
+        cdef double *products = &self.scratch[0]
         for e in range(self.starts[j], self.starts[j + 1]):
-            v[self.rows[e]] = 0
+            i = self.rows[e]
+            self.by_row.add(i, self.values[e] * weight_of(weighting, i), products)
+        for i in range(count):
+            if 0 <= others[i] < self.size:
+                out[i] += products[others[i]]
+        memset(products, 0, self.size * sizeof(double))
+
+    cdef double pair(self, idx j, idx other, Weighting weighting) noexcept nogil:
+        """One product, by merging the two columns' sorted rows."""
+        cdef idx a = self.starts[j], b = self.starts[other], row, other_row
+        cdef double total = 0
+        while a < self.starts[j + 1] and b < self.starts[other + 1]:
+            row, other_row = self.rows[a], self.rows[b]
+            if row == other_row:
+                total += self.values[a] * self.values[b] * weight_of(weighting, row)
+            a, b = a + (row <= other_row), b + (other_row <= row)
+        return total
 
     cdef double cost(self, idx j) noexcept nogil:
         return 6 * (self.starts[j + 1] - self.starts[j]) + 60
+
+    cdef double cross_cost(self, idx j) noexcept nogil:
+        cdef double density = <double>self.starts[self.size] / self.size / self.n
+        return 16 + 4 * density * self.cost(j)

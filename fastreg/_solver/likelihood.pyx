@@ -4,11 +4,12 @@ from libc.math cimport fabs
 from libc.string cimport memcpy, memset
 
 from fastreg._simd.kernels cimport aligned_rows, simd
+from fastreg._solver.columns cimport DenseColumns, Weighting
 
 import numpy as np
 
-# Below this many multiply-adds, BLAS does not repay the call through Python.
-cdef double WORTH_TABULATING = 3e5
+# Below this many multiply-adds, BLAS does not repay its setting up.
+cdef double WORTH_TABULATING = 1e5
 # A column with this share of the correlation that it needs may well enter before a refresh.
 cdef double NEARLY_IN = 0.85
 
@@ -18,12 +19,11 @@ cdef class Likelihood(Quadratic):
 
     Variable k * width + j is output k's coefficient of column j. The state is the change u in the
     linear predictors since `reset`, then `mixed`, the sum of coupling * u over the outputs, then
-    `tail`, the part of u that the intercepts take up. `hessian_of(variables, weights, coupling)`
-    gives their Hessian at fixed intercepts, and may be None.
+    `tail`, the part of u that the intercepts take up.
     """
 
-    def __init__(self, Columns columns, Predictions fit, hessian_of, bint keeps_residuals):
-        self.columns, self.fit, self.hessian_of = columns, fit, hessian_of
+    def __init__(self, Columns columns, Predictions fit, bint keeps_residuals):
+        self.columns, self.fit = columns, fit
         self.n, self.width, self.n_outputs = fit.n, columns.size, fit.n_outputs
         self.size, self.is_coupled = self.width * self.n_outputs, fit.family.is_coupled
         self.y_norm = self.unit = fit.y_norm
@@ -32,10 +32,10 @@ cdef class Likelihood(Quadratic):
         self.state, self.has_moved = aligned_rows(1, length + self.n_outputs)[0], True
         self.mixed, self.tail = &self.state[self.n_outputs * self.n], &self.state[length]
         self.weights, self.coupling = np.empty((2, self.n_outputs, self.n))
-        self.factor, self.scratch = np.empty((self.n_outputs,) * 2), np.zeros((2, self.n))
+        self.factor = np.empty((self.n_outputs,) * 2)
         self.means = np.zeros((self.size, self.n_outputs))
-        self.gradient, self.diagonal = np.empty((2, self.size))
-        self.positions = np.empty(self.size, np.intp)
+        self.gradient, self.diagonal, self.products = np.empty((3, self.size))
+        self.positions, self.missing = np.empty((2, self.size), np.intp)
 
     cdef void reset(self, const double *coefs) noexcept nogil:
         cdef idx k
@@ -48,7 +48,7 @@ cdef class Likelihood(Quadratic):
         for k in range(self.n_outputs):
             self.columns.dots(&self.fit.residuals[k, 0], &self.gradient[k * self.width])
 
-    cdef int refresh(self, const Point *point, bint will_factor) except -1 nogil:
+    cdef int refresh(self, const Point *point, bint will_factor, Pulse pulse) except -1 nogil:
         """Takes the curvature at the last `reset`."""
         cdef idx length = self.n_outputs * self.n * sizeof(double)
         memcpy(&self.weights[0, 0], &self.fit.curvature[0, 0], length)
@@ -57,24 +57,30 @@ cdef class Likelihood(Quadratic):
         self.diagonal[:] = -1
         self.positions[:] = -1
         cdef double count = point.n_nonzero + point.n_waiting
-        if will_factor and self.hessian_of is not None and self.n * count**2 > WORTH_TABULATING:
+        if will_factor and self.n * count**2 > WORTH_TABULATING:
             with gil:
-                self.tabulate(point)
+                if isinstance(self.columns, DenseColumns):
+                    self.tabulate(point, pulse)
         return 0
 
-    cdef int tabulate(self, const Point *point) except -1:
-        cdef idx count = 0, v
-        cdef double threshold
-        for v in range(self.size):
-            threshold = NEARLY_IN * point.lam * point.terms[v].l1
-            if point.coefs[v] != 0 or fabs(point.correlations[v]) > threshold:
-                self.positions[v] = count
-                count += 1
-        self.hessian = self.hessian_of(
-            (np.asarray(self.positions) >= 0).nonzero()[0], np.asarray(self.weights),
-            np.asarray(self.coupling) if self.is_coupled else None,
-        )
-        return 0
+    cdef int tabulate(self, const Point *point, Pulse pulse) except -1:
+        cdef idx count = 0, k, j, v
+        if self.table is None:
+            self.table = Table(self.columns, pulse)
+            self.table.slots = np.empty(self.size + self.n_outputs, np.intp)
+            self.table.starts = np.zeros(self.n_outputs + 1, np.intp)
+        for k in range(self.n_outputs):
+            self.table.slots[count] = -1
+            count += 1
+            for j in range(self.width):
+                v = k * self.width + j
+                if point.coefs[v] != 0 or (
+                    fabs(point.correlations[v]) > NEARLY_IN * point.lam * point.terms[v].l1
+                ):
+                    self.positions[v], self.table.slots[count] = count, j
+                    count += 1
+            self.table.starts[k + 1] = count
+        return self.table.fill(self.weights, self.coupling if self.is_coupled else None)
 
     cdef void prepare(self, idx v) noexcept nogil:
         """Works out how the intercepts follow variable v, and its curvature net of that."""
@@ -85,10 +91,14 @@ cdef class Likelihood(Quadratic):
         cdef double curvature
         if self.fit.has_intercept:
             for other in range(self.n_outputs):
-                means[other] = 0 if not self.is_coupled else -self.columns.dot_weighted(
-                    j, &self.coupling[k, 0], &self.coupling[other, 0]
-                )
-            means[k] += self.columns.dot(j, &self.weights[k, 0])
+                if self.positions[v] >= 0:
+                    means[other] = self.table.at(self.positions[v], self.table.starts[other])
+                    continue
+                means[other] = self.columns.dot(j, &self.weights[k, 0]) if other == k else 0
+                if self.is_coupled:
+                    means[other] -= self.columns.dot_weighted(
+                        j, &self.coupling[k, 0], &self.coupling[other, 0]
+                    )
             simd.solve_forward(&self.factor[0, 0], self.n_outputs, self.n_outputs, means, 1, 1)
         self.diagonal[v] = 0
         self.cross(v, &v, 1, &curvature)
@@ -136,40 +146,44 @@ cdef class Likelihood(Quadratic):
         return self.fit.pearson()
 
     cdef void cross(self, idx v, const idx *others, idx count, double *out) noexcept nogil:
-        cdef idx k = v // self.width, j = v % self.width, i, other, output, slot
-        cdef double *weighted = &self.scratch[0, 0]
-        cdef double *coupled = &self.scratch[1, 0]
-        cdef bint is_spread = False
+        cdef idx k = v // self.width, j = v % self.width, n_missing = 0, i, other, output
+        cdef idx *missing = &self.missing[0]
+        cdef double *products = &self.products[0]
+        cdef Weighting weighting
         self.prepare(v)
         for i in range(count):
             self.prepare(others[i])
         for i in range(count):
-            other, out[i] = others[i], 0
+            if self.positions[v] < 0 or self.positions[others[i]] < 0:
+                missing[n_missing], products[n_missing] = others[i], 0
+                n_missing += 1
+        for output in range(self.n_outputs if n_missing else 0):
+            if output == k:
+                weighting = Weighting(1, &self.weights[k, 0], NULL)
+                self.columns.cross(j, weighting, missing, n_missing, products)
+            if self.is_coupled:
+                weighting = Weighting(-1, &self.coupling[k, 0], &self.coupling[output, 0])
+                self.columns.cross(j, weighting, missing, n_missing, products)
+            for i in range(n_missing):
+                missing[i] -= self.width  # so that the next output's variables are columns
+        for i in range(count):
+            other = others[i]
+            if self.positions[v] < 0 or self.positions[other] < 0:
+                out[i] = products[0]
+                products += 1
+            else:
+                out[i] = self.table.at(self.positions[v], self.positions[other])
             for output in range(self.n_outputs):
                 out[i] -= self.means[v, output] * self.means[other, output]
-            if self.positions[v] >= 0 and self.positions[other] >= 0:
-                out[i] += self.hessian[self.positions[v], self.positions[other]]
-                continue
-            if not is_spread:
-                is_spread = True
-                self.columns.add_weighted(j, 1, &self.weights[k, 0], weighted)
-                if self.is_coupled:
-                    self.columns.add_weighted(j, 1, &self.coupling[k, 0], coupled)
-            output, slot = other // self.width, other % self.width
-            if output == k:
-                out[i] += self.columns.dot(slot, weighted)
-            if self.is_coupled:
-                out[i] -= self.columns.dot_weighted(slot, &self.coupling[output, 0], coupled)
-        if is_spread:
-            self.columns.clear(j, weighted)
-            if self.is_coupled:
-                self.columns.clear(j, coupled)
+
+    cdef int prepare_crosses(self) except -1 nogil:
+        return self.columns.prepare_crosses()
 
     cdef double update_cost(self, idx v) noexcept nogil:
         return (2.5 + 2.5 * self.is_coupled) * self.columns.cost(v % self.width)
 
     cdef double cross_cost(self, idx v) noexcept nogil:
-        return self.columns.cost(v % self.width) / (1 if self.hessian_of is None else 3)
+        return 8 * self.n_outputs + self.columns.cross_cost(v % self.width) / 3
 
     cdef int record(self) except -1:
         """Keeps the intercepts and residuals of the last `reset`."""

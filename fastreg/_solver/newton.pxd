@@ -17,6 +17,7 @@ cdef class Newton:
     cdef unsigned char[::1] is_member, candidate_bytes
 
     cdef int resize(self, idx size) except -1
+    cdef void forget(self) noexcept nogil
     cdef double release(self, const Point *point) noexcept nogil
     cdef void open_interval(self, const Point *point, idx j, double side) noexcept nogil
     cdef double step(

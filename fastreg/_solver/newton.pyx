@@ -40,6 +40,9 @@ cdef class Newton:
         self.candidate_bytes = np.empty(size * sizeof(Candidate), np.uint8)
         return 0
 
+    cdef void forget(self) noexcept nogil:
+        self.cholesky.size = 0
+
     cdef double release(self, const Point *point) noexcept nogil:
         """Removes the members that are no longer free, and all if their ridge is out of date."""
         cdef idx i, j, first = -1, count = 0, size = self.cholesky.size

@@ -1,6 +1,5 @@
-from collections.abc import Callable
-
 from fastreg._solver.quadratic import Quadratic
+from fastreg._threads import Team
 from fastreg._types import Floats
 
 def descend(
@@ -9,5 +8,5 @@ def descend(
     curvatures: Floats,
     coefs: Floats,
     n_steps: int,
-    checkpoint: Callable[[], None],
+    team: Team,
 ) -> float: ...

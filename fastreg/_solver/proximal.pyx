@@ -61,10 +61,10 @@ cdef class Proximal:
 
 def descend(
     Quadratic quadratic, const double[:, ::1] terms, const double[::1] curvatures,
-    double[::1] coefs, idx n_steps, checkpoint,
+    double[::1] coefs, idx n_steps, team,
 ):
     """Takes steps coefs -= gradient / curvatures, within the bounds. Returns the last loss."""
-    cdef Pulse pulse = Pulse(checkpoint)
+    cdef Pulse pulse = Pulse(team)
     cdef double[::1] pulls = np.empty(quadratic.size)
     cdef double work = 0, target
     cdef idx j
@@ -79,7 +79,7 @@ def descend(
                 coefs[j] = shrink(<const Term *>&terms[j, 0], 0, target, curvatures[j])
             quadratic.reset(&coefs[0])
             pulse.spend(work)
-    checkpoint()
+    team.checkpoint()
     if isinstance(quadratic, Likelihood):
         (<Likelihood>quadratic).record()
     return quadratic.loss(&coefs[0])

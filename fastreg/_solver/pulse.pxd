@@ -1,8 +1,11 @@
 from cpython.exc cimport PyErr_CheckSignals
 
+from fastreg._simd.crew cimport Crew
+
 
 cdef class Pulse:
     cdef object checkpoint
+    cdef Crew crew
     cdef double unchecked_work
 
     cdef inline int spend(self, double work) except -1 nogil:

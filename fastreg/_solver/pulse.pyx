@@ -2,7 +2,7 @@
 
 
 cdef class Pulse:
-    """Counts work in multiply-adds, and every few milliseconds' worth calls `checkpoint`."""
+    """Counts work in multiply-adds, and every few milliseconds' worth checks with the team."""
 
-    def __init__(self, checkpoint):
-        self.checkpoint = checkpoint
+    def __init__(self, team):
+        self.checkpoint, self.crew = team.checkpoint, team.crew

@@ -15,5 +15,6 @@ cdef class Quadratic:
     cdef double pearson(self, double loss) noexcept nogil
     cdef double curvature(self, idx j) noexcept nogil
     cdef void cross(self, idx j, const idx *others, idx count, double *out) noexcept nogil
+    cdef int prepare_crosses(self) except -1 nogil
     cdef double update_cost(self, idx j) noexcept nogil
     cdef double cross_cost(self, idx j) noexcept nogil

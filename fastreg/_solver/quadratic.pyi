@@ -1,3 +1,4 @@
+from fastreg._simd.crew import Crew
 from fastreg._solver.columns import Columns
 from fastreg._types import Floats
 
@@ -6,7 +7,7 @@ class Quadratic:
     y_norm: float
 
 class GramQuadratic(Quadratic):
-    def __init__(self, gram: Floats, zy: Floats, yy: float) -> None: ...
+    def __init__(self, gram: Floats, zy: Floats, yy: float, crew: Crew) -> None: ...
 
 class ResidualQuadratic(Quadratic):
     def __init__(self, columns: Columns, means: Floats, y: Floats) -> None: ...

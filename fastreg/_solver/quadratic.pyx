@@ -5,8 +5,9 @@ from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.math cimport hypot, sqrt
 from libc.string cimport memcpy
 
+from fastreg._simd.crew cimport Crew
 from fastreg._simd.kernels cimport aligned_rows, row_stride, simd
-from fastreg._solver.columns cimport Columns
+from fastreg._solver.columns cimport Columns, Weighting
 
 import numpy as np
 
@@ -45,6 +46,9 @@ cdef class Quadratic:
     cdef void cross(self, idx j, const idx *others, idx count, double *out) noexcept nogil:
         """out = Z[:, others].T @ Z[:, j]"""
 
+    cdef int prepare_crosses(self) except -1 nogil:
+        """Gets ready for many long calls of `cross`."""
+
     cdef double update_cost(self, idx j) noexcept nogil:
         """The work of one `correlation` and one `move`, in vectorized multiply-adds."""
 
@@ -57,14 +61,15 @@ cdef class GramQuadratic(Quadratic):
 
     cdef const double[:, :] gram
     cdef const double[::1] zy
+    cdef Crew crew
 
-    def __init__(self, const double[:, :] gram, const double[::1] zy, double yy):
+    def __init__(self, const double[:, :] gram, const double[::1] zy, double yy, Crew crew):
         self.gram, self.zy, self.size, self.y_norm = gram, zy, zy.shape[0], sqrt(yy)
-        self.state = aligned_rows(1, self.size)[0]
+        self.state, self.crew = aligned_rows(1, self.size)[0], crew
 
     cdef void reset(self, const double *coefs) noexcept nogil:
         memcpy(&self.state[0], &self.zy[0], self.size * sizeof(double))
-        simd.subtract_rows(
+        self.crew.subtract_rows(
             &self.gram[0, 0], row_stride(self.gram), coefs, self.size, &self.state[0], self.size
         )
 
@@ -105,14 +110,13 @@ cdef class ResidualQuadratic(Quadratic):
 
     cdef Columns columns
     cdef const double[::1] y, means
-    cdef double[::1] scratch
     cdef idx n
 
     def __init__(self, Columns columns, const double[::1] means, const double[::1] y):
         self.columns, self.means, self.y = columns, means, y
         self.size, self.n = columns.size, columns.n
         self.y_norm = sqrt(simd.dot(&y[0], &y[0], self.n))
-        self.state, self.scratch = aligned_rows(1, self.n + 1)[0], np.zeros(self.n)
+        self.state = aligned_rows(1, self.n + 1)[0]
 
     cdef void reset(self, const double *coefs) noexcept nogil:
         memcpy(&self.state[0], &self.y[0], self.n * sizeof(double))
@@ -135,18 +139,19 @@ cdef class ResidualQuadratic(Quadratic):
         return 0.5 * max(squares - self.state[self.n] * self.state[self.n], 0)
 
     cdef void cross(self, idx j, const idx *others, idx count, double *out) noexcept nogil:
-        cdef double *column = &self.scratch[0]
         cdef idx i
-        self.columns.add(j, 1, column)
         for i in range(count):
-            out[i] = self.columns.dot(others[i], column) - self.means[j] * self.means[others[i]]
-        self.columns.clear(j, column)
+            out[i] = -self.means[j] * self.means[others[i]]
+        self.columns.cross(j, Weighting(1, NULL, NULL), others, count, out)
+
+    cdef int prepare_crosses(self) except -1 nogil:
+        return self.columns.prepare_crosses()
 
     cdef double update_cost(self, idx j) noexcept nogil:
         return 2 * self.columns.cost(j)
 
     cdef double cross_cost(self, idx j) noexcept nogil:
-        return self.columns.cost(j)
+        return self.columns.cross_cost(j)
 
 
 cdef class StackedQuadratic(Quadratic):
@@ -154,6 +159,7 @@ cdef class StackedQuadratic(Quadratic):
 
     cdef list owned
     cdef PyObject **parts
+    cdef idx[::1] slots
     cdef idx width, n_parts
 
     def __init__(self, list parts):
@@ -163,6 +169,7 @@ cdef class StackedQuadratic(Quadratic):
         self.width, self.size = part.size, part.size * len(parts)
         self.state = aligned_rows(1, length * len(parts))[0]
         self.state[:] = 0
+        self.slots = np.empty(self.width, np.intp)
         for k, part in enumerate(parts):
             part.state = self.state[k * length:(k + 1) * length]
             self.y_norm = hypot(self.y_norm, part.y_norm)
@@ -186,14 +193,24 @@ cdef class StackedQuadratic(Quadratic):
         return total
 
     cdef void cross(self, idx j, const idx *others, idx count, double *out) noexcept nogil:
-        cdef idx first = j - j % self.width, i, slot
+        cdef idx first = j - j % self.width, n_own = 0, i
         for i in range(count):
-            slot, out[i] = others[i] - first, 0
-            if 0 <= slot < self.width:
-                (<Quadratic>self.parts[0]).cross(j - first, &slot, 1, out + i)
+            if 0 <= others[i] - first < self.width:
+                self.slots[n_own] = others[i] - first
+                n_own += 1
+        (<Quadratic>self.parts[0]).cross(j - first, &self.slots[0], n_own, out)
+        for i in range(count - 1, -1, -1):
+            if 0 <= others[i] - first < self.width:
+                n_own -= 1
+                out[i] = out[n_own]
+            else:
+                out[i] = 0
+
+    cdef int prepare_crosses(self) except -1 nogil:
+        return (<Quadratic>self.parts[0]).prepare_crosses()
 
     cdef double update_cost(self, idx j) noexcept nogil:
         return (<Quadratic>self.parts[0]).update_cost(j % self.width)
 
     cdef double cross_cost(self, idx j) noexcept nogil:
-        return 3 * (<Quadratic>self.parts[0]).cross_cost(j % self.width) / self.n_parts
+        return 8 + (<Quadratic>self.parts[0]).cross_cost(j % self.width) / self.n_parts

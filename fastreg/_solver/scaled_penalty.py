@@ -17,7 +17,7 @@ class Blocks(NamedTuple):
 
     starts: Indices
     members: Indices  # every variable, with the lone ones last
-    are_round: bool  # whether each block's Hessian is the identity
+    n_tied: int  # for multi-task least squares without groups, the size of each block; else 1
 
 
 class ScaledPenalty:
@@ -76,7 +76,8 @@ class ScaledPenalty:
         is_lone = ~is_penalized | (sizes[numbers] == 1)
         members = np.where(is_lone, len(sizes), numbers).argsort(kind="stable")
         starts = np.unique(np.append(0, np.bincount(numbers[~is_lone]).cumsum()))
-        return Blocks(starts, members, self.groups is None and self.problem.is_gaussian)
+        is_tied = self.groups is None and self.problem.is_gaussian
+        return Blocks(starts, members, len(outputs) if is_tied else 1)
 
     def whole_groups(self, columns: Indices) -> Indices:
         """These columns, and all that share a group with one."""

@@ -29,11 +29,11 @@ def with_waypoints(lambdas: Floats, start: float) -> tuple[Floats, Flags]:
     return lambdas, wanted
 
 
-def block_end(lambdas: Floats, position: int, previous: float) -> int:
+def block_end(lambdas: Floats, position: int, previous: float, longest: int) -> int:
     """Where the block that starts at `position`, coming from `previous`, ends."""
     ahead = lambdas[position : position + LONGEST_BLOCK].tolist()
     length = max(BLOCK_LENGTH, sum(lam >= BLOCK_SPAN * previous for lam in ahead))
-    length = max(1, min(length, sum(lam >= WIDEST_BLOCK * previous for lam in ahead)))
+    length = max(1, min(length, longest, sum(lam >= WIDEST_BLOCK * previous for lam in ahead)))
     # A short tail is not worth a pass of its own.
     return len(lambdas) if len(lambdas) - position <= 1.4 * length else position + length
 

@@ -12,7 +12,6 @@ from fastreg._types import Floats, Indices
 
 # A Gram matrix is kept while it is at most this many times the size of the columns themselves.
 WIDEST_GRAM = 4
-HESSIAN_ROWS = 512
 
 
 class Store:
@@ -60,27 +59,4 @@ class Store:
         self._gram[slots, : len(self.Z)] = products.T
 
     def as_columns(self) -> Columns:
-        return as_columns(self.Z)
-
-    def hessian(self, variables: Indices, weights: Floats, coupling: Floats | None) -> Floats:
-        """A `Likelihood`'s, in its sorted `variables`."""
-        outputs, slots = np.divmod(variables, len(self.Z))
-        edges, roots = outputs.searchsorted(np.arange(len(weights) + 1)), np.sqrt(weights)
-
-        def add_up(share: slice) -> Floats:
-            total = np.zeros((len(slots), len(slots)))
-            for start in range(share.start, share.stop, HESSIAN_ROWS):
-                self.team.checkpoint()
-                rows = slice(start, min(start + HESSIAN_ROWS, share.stop))
-                A = self.Z[slots, rows]
-                if coupling is not None:
-                    coupled = A * coupling[outputs, rows]
-                    total -= coupled @ coupled.T
-                for k, own in enumerate(map(slice, edges, edges[1:])):
-                    A[own] *= roots[k, rows]
-                    total[own, own] += A[own] @ A[own].T
-            return total
-
-        n, work = self.Z.shape[1], self.Z.shape[1] * len(slots) ** 2 / 2
-        first, *others = self.team.map(add_up, split(n, self.team.threads_for(work)))
-        return sum(others, first)
+        return as_columns(self.Z, self.team.crew)

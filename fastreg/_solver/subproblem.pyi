@@ -1,7 +1,6 @@
-from collections.abc import Callable
-
 from fastreg._solver.quadratic import Quadratic
 from fastreg._solver.scaled_penalty import Blocks
+from fastreg._threads import Team
 from fastreg._types import Floats, Indices
 
 GAP: int
@@ -14,9 +13,7 @@ ITERATIONS: int
 class Subproblem:
     n_solved: int
     work: float
-    def __init__(
-        self, method: str, max_iter: int, checkpoint: Callable[[], None], has_blocks: bool = False
-    ) -> None: ...
+    def __init__(self, method: str, max_iter: int, team: Team) -> None: ...
     def solve(
         self,
         quadratic: Quadratic,
@@ -27,5 +24,6 @@ class Subproblem:
         n_guesses: int = 0,
         largest_supports: Indices | None = None,
         blocks: Blocks | None = None,
+        budget: float = ...,
     ) -> Floats: ...
     def forget(self, slots: Indices | None) -> None: ...

@@ -4,7 +4,7 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
 from fastreg._simd.kernels cimport idx
-from fastreg._solver.blocks cimport BlockNewton, BlockSweeper
+from fastreg._solver.blocks cimport BlockNewton, BlockSweeper, TiedNewton
 from fastreg._solver.gap cimport Point, evaluate
 from fastreg._solver.likelihood cimport Likelihood
 from fastreg._solver.newton cimport Newton
@@ -22,6 +22,7 @@ cdef enum:
     FACTOR_LIFE = 8
     # Newton rounds at one lambda after which sweeps join in.
     PATIENCE = 40
+    SHORTEST_RUN = 4
 
 # The columns of the report that `Subproblem.solve` returns.
 GAP, LOSS, OBJECTIVE, NOISE, N_NONZERO, ITERATIONS = range(6)
@@ -30,7 +31,7 @@ GAP, LOSS, OBJECTIVE, NOISE, N_NONZERO, ITERATIONS = range(6)
 cdef class Subproblem:
     """Lives for a whole path, so that the Cholesky factor outlasts changes of the working set.
 
-    `checkpoint` is called every so often, and may raise. With another family or with blocks, each
+    The team may interrupt it. With another family or with blocks, each
     step solves only a model of the objective, so a line search follows it. The model's curvature
     is renewed once the rounds that stale curvature has cost would have paid for that.
     """
@@ -47,14 +48,13 @@ cdef class Subproblem:
     cdef double[::1] before
     cdef double objective_before, regret
     cdef bint may_factor, has_ridge, is_exact
-    cdef idx max_iter, iterations
+    cdef idx max_iter, iterations, n_tied
     cdef readonly idx n_solved  # so far in the current call
     cdef double expected_sweeps, column_cost, cross_cost
     cdef readonly double work  # of the last call
 
-    def __init__(self, str method, idx max_iter, checkpoint, bint has_blocks=False):
-        self.pulse = Pulse(checkpoint)
-        self.newton = (BlockNewton if has_blocks else Newton)(self.pulse)
+    def __init__(self, str method, idx max_iter, team):
+        self.pulse = Pulse(team)
         self.method, self.may_factor = method, method == "auto"
         self.max_iter = max_iter
         self.expected_sweeps = 16
@@ -62,13 +62,14 @@ cdef class Subproblem:
     def solve(
         self, Quadratic quadratic, const double[:, ::1] terms, const double[::1] lambdas,
         const double[::1] tolerances, double[:, ::1] solutions, idx n_guesses=0,
-        const idx[::1] largest_supports=None, blocks=None,
+        const idx[::1] largest_supports=None, blocks=None, double budget=INFINITY,
     ):
         """Fills `solutions` from the third row on; the first two are the path so far.
 
         The next `n_guesses` rows hold starting points, and `lambdas` goes with all the rows. Stops
-        after a solution with more columns than its entry of `largest_supports`. Returns a row of
-        figures for each lambda that it solved. `blocks` is a `Blocks`, given `has_blocks`.
+        after a solution with more columns than its entry of `largest_supports`, or once its work
+        exceeds `budget`. `blocks` is a `Blocks` in every call or in none. Returns a row of
+        figures for each lambda that it solved.
         """
         cdef idx size = quadratic.size, n_lambdas = tolerances.shape[0], j, at
         cdef double[:, ::1] vectors = np.empty((4, size))
@@ -81,12 +82,20 @@ cdef class Subproblem:
         cdef double reach, coef
         self.quadratic, self.sweeper, self.blocks = quadratic, None, blocks
         self.likelihood = quadratic if isinstance(quadratic, Likelihood) else None
-        self.is_exact, self.regret = self.likelihood is None and blocks is None, INFINITY
+        self.is_exact = self.likelihood is None and blocks is None
+        if self.likelihood is not None:
+            self.regret = INFINITY
         self.before = np.empty(size)
         cdef const idx[::1] starts, members
         if blocks is not None:
             starts, members = blocks.starts, blocks.members
             point.n_blocks, point.starts, point.members = len(starts) - 1, &starts[0], &members[0]
+        if self.newton is None:
+            self.n_tied = 1 if blocks is None else blocks.n_tied
+            self.newton = (
+                TiedNewton(self.pulse, self.n_tied) if self.n_tied > 1
+                else (Newton if blocks is None else BlockNewton)(self.pulse)
+            )
         self.newton.resize(size)
         if self.method in ("ista", "fista"):
             self.proximal = Proximal(size, quadratic.unit, self.method == "fista")
@@ -132,13 +141,17 @@ cdef class Subproblem:
                         self.likelihood.record()
                 if largest_supports is not None and point.n_nonzero > largest_supports[at - 2]:
                     break
+                if self.work > budget and self.n_solved >= SHORTEST_RUN:
+                    break
         at, self.n_solved = self.n_solved, 0
         return result[:at]
 
     def forget(self, const idx[::1] slots):
         """Drops from the factor the slots that other columns are about to take, or all of them."""
-        if slots is None or not self.is_exact:
-            self.newton.cholesky.size = 0
+        if self.newton is None:
+            return
+        if slots is None:
+            self.newton.forget()
             return
         cdef unsigned char[::1] leaves = np.zeros(self.point.size + 1, np.uint8)
         cdef idx i
@@ -167,7 +180,7 @@ cdef class Subproblem:
         if self.proximal is not None:
             return self.run_proximal(tolerance)
         self.count_costs()
-        cdef double life = 1 if self.has_ridge or self.blocks is not None else FACTOR_LIFE
+        cdef double life = 1 if self.has_ridge else FACTOR_LIFE if self.is_exact else 2
         if self.newton_cost(life) > self.expected_sweeps * self.column_cost:
             if not is_evaluated:
                 self.begin_at(start)
@@ -213,9 +226,10 @@ cdef class Subproblem:
     cdef int renew_if_due(self, double cost, bint will_factor) except -1 nogil:
         if self.is_exact or self.regret < cost:
             return 0
-        self.regret, self.newton.cholesky.size = 0, 0
+        self.regret = 0
+        self.newton.forget()
         if self.likelihood is not None:
-            self.likelihood.refresh(&self.point, will_factor)
+            self.likelihood.refresh(&self.point, will_factor, self.pulse)
             if self.sweeper is not None:
                 self.sweeper.forget_curvature()
         return 0
@@ -262,23 +276,24 @@ cdef class Subproblem:
 
     cdef double factor_cost(self, double known) noexcept nogil:
         """The work of growing the factor from `known` columns to the support."""
-        cdef double size = self.point.n_nonzero + self.point.n_waiting
+        cdef double size = (self.point.n_nonzero + self.point.n_waiting) / self.n_tied
         return (
-            (size * size * size - known * known * known) / 24
-            + (size - known) * self.cross_cost * (size + known) / (2 * size + 1)
+            (size * size * size - known * known * known) / (12 if self.n_tied == 1 else 3)
+            + (size - known) * self.cross_cost / self.n_tied * (size + known) / (2 * size + 1)
         )
 
     cdef double newton_cost(self, double life) noexcept nogil:
         """The work of finishing this lambda by Newton, with the factor's spread over `life`."""
-        cdef double size = self.point.n_nonzero + self.point.n_waiting
+        cdef double size = (self.point.n_nonzero + self.point.n_waiting) / self.n_tied
         if not self.may_factor or size > LARGEST_FACTOR:
             return INFINITY
-        cdef bint is_kept = self.blocks is None and not self.has_ridge
-        cdef double factoring = self.factor_cost(min(self.newton.cholesky.size * is_kept, size))
-        cdef double changes = size / 32
+        cdef double known = 0 if self.has_ridge or not self.is_exact else self.newton.cholesky.size
+        # A factor that outgrows the cache is slower to go through.
+        cdef double solving = size * size * self.n_tied * (1 + size / 1000)
+        cdef double rounds = 2.5 if self.blocks is None else 8, changes = size / 32
         return (
-            factoring / life + 2.5 * (size * size + self.column_cost)
-            + changes * (size * size / 4 + self.cross_cost)
+            self.factor_cost(min(known, size)) / life + rounds * (solving + self.column_cost)
+            + changes * (solving / 4 + self.cross_cost) * (self.n_tied == 1)
         )
 
     cdef double run_sweeps(self, double tolerance, double budget) except -1 nogil:
@@ -287,7 +302,7 @@ cdef class Subproblem:
         if self.sweeper is None:
             with gil:
                 self.sweeper = Sweeper(self.quadratic) if self.blocks is None else BlockSweeper(
-                    self.quadratic, self.blocks.starts, self.blocks.are_round
+                    self.quadratic, self.blocks.starts, self.n_tied > 1
                 )
         self.mark()
         self.sweeper.choose_active(point)

@@ -26,7 +26,7 @@ def fit_only(
     terms[:, L1], terms[:, L2] = 0, ridge > 0
     terms[~chosen, LOWER:] = 0
     solutions, lambdas = np.tile(start.ravel(), (3, 1)), np.full(3, ridge * quadratic.y_norm)
-    subproblem = Subproblem("auto", MOST_ROUNDS, team.checkpoint)
+    subproblem = Subproblem("auto", MOST_ROUNDS, team)
     report = subproblem.solve(quadratic, terms, lambdas, np.zeros(1), solutions)
     return solutions[2].reshape(start.shape), report[0, GAP]
 

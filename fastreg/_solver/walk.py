@@ -1,5 +1,6 @@
 """One path's progress: solve a block of lambdas on the working set, then have it checked."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from fastreg._solver.check import Check, Findings, JointCheck
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import ScaledPenalty
-from fastreg._solver.schedule import block_end, ridge_tolerance, with_waypoints
+from fastreg._solver.schedule import LONGEST_BLOCK, block_end, ridge_tolerance, with_waypoints
 from fastreg._solver.subproblem import GAP, LOSS, NOISE, OBJECTIVE, Subproblem
 from fastreg._solver.trace import Trace
 from fastreg._solver.unpenalized import fit_only, refuse_if_endless
@@ -21,6 +22,8 @@ OUTSIDE_SHARE = 0.1
 # Besides those forecast to enter, this many columns wait in the working set: a number, and a
 # share of the support.
 SPARE_COLUMNS, SPARE_SHARE = 16, 0.3
+# Solutions after one that fails its check are lost, so a block ends once it has cost this much.
+PASSES_PER_BLOCK = 4
 
 
 class WarmStart(NamedTuple):
@@ -44,14 +47,12 @@ class Walk:
         # The last two solutions by output and slot, then any that failed their check, as guesses.
         self.solutions = np.zeros((2, self.n_outputs, len(self.working_set.columns)))
         self.accepted: list[tuple[Indices, Floats, Floats, Floats]] = []
-        self.position, self.finished = 0, False
+        self.position, self.finished, self.longest = 0, False, LONGEST_BLOCK
         self.lambda_max = self._start()
 
     def _new_subproblem(self) -> Subproblem:
         options = self.problem.options
-        return Subproblem(
-            options.solver, options.max_iter, self.team.checkpoint, self.penalty.has_blocks
-        )
+        return Subproblem(options.solver, options.max_iter, self.team)
 
     @property
     def n_solved(self) -> int:
@@ -125,7 +126,7 @@ class Walk:
         """Solves the next block. Returns the residuals that `self.check` is for, if any."""
         working_set, start, stop = self.working_set, self.position, len(self.lambdas)
         if not working_set.is_complete:
-            stop = block_end(self.lambdas, start, self.previous[1])
+            stop = block_end(self.lambdas, start, self.previous[1], self.longest)
         solutions = np.zeros((2 + stop - start, *self.solutions.shape[1:]))
         known = min(len(self.solutions), len(solutions))
         solutions[:known] = self.solutions[:known]
@@ -134,7 +135,8 @@ class Walk:
             limits = self.n_outputs * np.where(
                 self.wanted[start:stop], self.limit, len(self.outside)
             )
-        self.report = self.subproblem.solve(
+        solve = partial(
+            self.subproblem.solve,
             working_set.quadratic(),
             self.penalty.variables(working_set.columns),
             np.concatenate([self.previous, self.lambdas[start:stop]]),
@@ -143,6 +145,12 @@ class Walk:
             known - 2,
             limits,
             self.penalty.blocks(working_set.columns),
+            np.inf if working_set.is_complete else PASSES_PER_BLOCK * self.problem.design.pass_cost,
+        )
+        self.report = self.team.with_crew(solve, solutions[2:, :, 0].size * working_set.n_values)
+        # A block that its budget cut short is a guide to the next.
+        self.longest = (
+            2 * self.longest if start + len(self.report) == stop else len(self.report) + 1
         )
         stop = start + len(self.report)
         self.solutions, self.levels = (
@@ -158,7 +166,7 @@ class Walk:
 
     def _check(self, lambdas: Floats, noise: Floats, position: int) -> Check:
         """The check of `lambdas`, which forecasts for the block that starts at `position`."""
-        last = self.lambdas[block_end(self.lambdas, position, lambdas[-1]) - 1 :][:1]
+        last = self.lambdas[block_end(self.lambdas, position, lambdas[-1], self.longest) - 1 :][:1]
         next_lambda = max(last.sum() or lambdas[-1] / 2, EPSILON * self.lambda_max) or 1.0
         held = int(np.count_nonzero(self.solutions[-1].any(axis=0)))
         quota = max(3 * held, len(self.working_set.columns) + held) + 8 * SPARE_COLUMNS
@@ -255,7 +263,7 @@ class Walk:
         solutions = np.zeros((*self.solutions.shape[:2], len(self.outside)))
         solutions[..., self.working_set.columns] = self.solutions
         self.sample = self.sample.with_gram(self.team)
-        self.working_set, self.solutions = WholeGram(self.sample), solutions
+        self.working_set, self.solutions = WholeGram(self.sample, self.team), solutions
         self.subproblem = self._new_subproblem()
 
     def trace(self) -> Trace:

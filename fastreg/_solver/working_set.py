@@ -20,6 +20,7 @@ class WorkingSet(ABC):
     """Coefficients here are (outputs, slots), for the standardized columns less `origin`."""
 
     sample: Sample
+    team: Team
     columns: Indices
 
     @property
@@ -34,6 +35,11 @@ class WorkingSet(ABC):
     @property
     def is_complete(self) -> bool:
         return len(self.columns) == len(self.sample.moments.spread)
+
+    @property
+    def n_values(self) -> int:
+        """How many the solver reads to work out one output's gradient."""
+        return len(self.columns) ** 2
 
     def quadratic(self) -> Quadratic:
         """The loss as a function of the coefficients."""
@@ -66,14 +72,16 @@ class WorkingSet(ABC):
 class WholeGram(WorkingSet):
     """Every column, known through X'X alone. Nothing is outside, so X is not read again."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, team: Team) -> None:
         assert sample.moments.gram is not None
-        self.sample, self.gram = sample, sample.moments.gram
+        self.sample, self.team, self.gram = sample, team, sample.moments.gram
         self.columns = np.arange(len(self.gram))
 
     def _least_squares(self, k: int) -> Quadratic:
         moments = self.sample.moments
-        return GramQuadratic(self.gram, moments.correlations[k], moments.y_squares[k])
+        return GramQuadratic(
+            self.gram, moments.correlations[k], moments.y_squares[k], self.team.crew
+        )
 
     def times_gram(self, coefs: Floats) -> Floats:
         return coefs @ self.gram
@@ -84,7 +92,11 @@ class GatheredSet(WorkingSet):
 
     def __init__(self, sample: Sample, store: Store) -> None:
         self.sample, self.design, self.store = sample, sample.problem.design, store
-        self.columns = np.empty(0, np.intp)
+        self.team, self.columns = store.team, np.empty(0, np.intp)
+
+    @property
+    def n_values(self) -> int:
+        return super().n_values if self.store.gram is not None else self.store.Z.size
 
     def admit(self, newcomers: Indices, vacant: Indices) -> None:
         """Puts the newcomers in the `vacant` slots, and in new slots when those run out."""
@@ -99,7 +111,9 @@ class GatheredSet(WorkingSet):
     def _least_squares(self, k: int) -> Quadratic:
         moments, columns = self.sample.moments, self.columns
         if (gram := self.store.gram) is not None:
-            return GramQuadratic(gram, moments.correlations[k, columns], moments.y_squares[k])
+            return GramQuadratic(
+                gram, moments.correlations[k, columns], moments.y_squares[k], self.team.crew
+            )
         means = self.design.leftover_means(columns, moments)
         return ResidualQuadratic(self.store.as_columns(), means, self.sample.target[k])
 
@@ -135,9 +149,8 @@ class LikelihoodSet(GatheredSet):
         return np.array([self.predictions.null_loss])
 
     def quadratic(self) -> Quadratic:
-        hessian_of = None if self.design.is_sparse else self.store.hessian
         columns = self.store.as_columns()
-        self.likelihood = Likelihood(columns, self.predictions, hessian_of, not self.is_complete)
+        self.likelihood = Likelihood(columns, self.predictions, not self.is_complete)
         return self.likelihood
 
     def times_gram(self, coefs: Floats) -> Floats:
@@ -166,7 +179,7 @@ def new_working_set(sample: Sample, team: Team, with_gram: bool = True) -> Worki
     if not sample.problem.is_gaussian:
         return LikelihoodSet(sample, team)
     if sample.moments.gram is not None:
-        return WholeGram(sample)
+        return WholeGram(sample, team)
     return GatheredSet(sample, Store(sample, sample.root_weights, team, with_gram))
 
 
