@@ -10,7 +10,7 @@ cdef class Predictions:
     cdef bint has_intercept
     cdef const double[:, ::1] Y, offset
     cdef const double[::1] weights, roots
-    cdef double[::1] intercepts, shift, last_shift, ones
+    cdef double[::1] intercepts, shift, last_shift, first_guess, ones
     cdef double[:, ::1] linear, eta, residuals, curvature, coupling, losses, factor
     cdef double loss, least_loss
 

@@ -5,7 +5,8 @@ solver sees a loss in the slopes alone.
 """
 
 from libc.float cimport DBL_EPSILON, DBL_MIN
-from libc.math cimport fabs, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
+from libc.string cimport memcpy
 
 from fastreg._simd.kernels cimport simd
 
@@ -35,6 +36,7 @@ cdef class Predictions:
         self.factor, self.ones = np.eye(len(Y)), np.ones(self.n)
         if has_intercept:
             self.intercepts = family.link(Y @ weights) - offset @ weights
+        self.first_guess = np.array(self.intercepts)
         self.rows = Rows(
             self.n_outputs, self.n, &self.eta[0, 0], &self.Y[0, 0], &self.residuals[0, 0],
             &self.curvature[0, 0], &self.losses[0, 0],
@@ -60,12 +62,14 @@ cdef class Predictions:
             self.evaluate()
             if not self.has_intercept:
                 return
+            if not self.loss < INFINITY:
+                break
             self.factor_intercepts()
             size = imbalance = 0
             for k in range(self.n_outputs):
                 shift[k] = simd.dot(&self.residuals[k, 0], &self.ones[0], n)
                 imbalance = max(imbalance, fabs(shift[k]))
-            if imbalance <= DBL_EPSILON * self.y_norm:
+            if imbalance <= 8 * DBL_EPSILON * self.y_norm:
                 return
             simd.solve_forward(&self.factor[0, 0], self.n_outputs, self.n_outputs, shift, 1, 1)
             total = simd.dot(shift, shift, self.n_outputs)
@@ -82,6 +86,10 @@ cdef class Predictions:
                 self.last_shift[k] = shift[k] * min(radius / size, 1)
                 self.intercepts[k] += self.last_shift[k]
             radius = min(radius, size)
+        # So wild a point is never accepted, and must not mislead the next guess.
+        memcpy(&self.intercepts[0], &self.first_guess[0], self.n_outputs * sizeof(double))
+        self.curvature[:, :] = 0
+        self.loss = INFINITY
 
     cdef void evaluate(self) noexcept nogil:
         cdef idx n = self.n, k, i

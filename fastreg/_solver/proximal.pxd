@@ -4,7 +4,7 @@ from fastreg._solver.quadratic cimport Quadratic
 
 
 cdef class Proximal:
-    cdef bint is_accelerated
+    cdef bint is_accelerated, is_exact
     cdef double curvature, momentum
     cdef double[:, ::1] vectors
 

@@ -17,9 +17,10 @@ cdef class Proximal:
     `curvature`, which is 1 / step, grows by backtracking until it bounds the loss's own.
     """
 
-    def __init__(self, idx size, double unit, bint is_accelerated):
-        self.is_accelerated, self.curvature = is_accelerated, 1e-3 * unit
-        self.vectors = np.empty((3, size))
+    def __init__(self, Quadratic quadratic, bint is_accelerated):
+        self.is_accelerated, self.is_exact = is_accelerated, not isinstance(quadratic, Likelihood)
+        self.curvature = (1e-3 if self.is_exact else 0.1) * quadratic.unit
+        self.vectors = np.empty((3, quadratic.size))
 
     cdef void restart(self, const Point *point) noexcept nogil:
         self.momentum = 1
@@ -33,6 +34,7 @@ cdef class Proximal:
         cdef double *pulls = &self.vectors[2, 0]
         cdef double momentum = (1 + sqrt(1 + 4 * self.momentum * self.momentum)) / 2
         cdef double reach = (self.momentum - 1) / momentum, move, bend, length, uphill = 0
+        cdef double ceiling = 4 * point.objective + point.noise
         cdef idx j
         for j in range(point.size):
             start[j] = point.coefs[j] + reach * (point.coefs[j] - earlier[j])
@@ -40,7 +42,11 @@ cdef class Proximal:
         if reach > 0:
             quadratic.reset(start)
             quadratic.correlations(pulls)
-        while True:
+            if not (self.is_exact or quadratic.loss(start) <= 2 * point.objective):
+                self.momentum = 1  # it has led far up an exponential
+                self.step(quadratic, point)
+                return
+        for _ in range(1000):
             for j in range(point.size):
                 point.coefs[j] = shrink(
                     &point.terms[j], point.lam, self.curvature * start[j] + pulls[j], self.curvature
@@ -51,6 +57,11 @@ cdef class Proximal:
                 move = point.coefs[j] - start[j]
                 bend += move * (pulls[j] - point.correlations[j])
                 length += move * move
+            # Only a quadratic bends evenly along the step; any other loss may do it all at once.
+            bend *= 1 if self.is_exact else 2
+            if not (self.is_exact or point.objective <= ceiling):
+                self.curvature *= 4
+                continue
             if bend <= self.curvature * length + point.noise * sqrt(length):
                 break
             self.curvature = min(max(1.5 * self.curvature, bend / length), 10 * self.curvature)

@@ -98,7 +98,7 @@ cdef class Subproblem:
             )
         self.newton.resize(size)
         if self.method in ("ista", "fista"):
-            self.proximal = Proximal(size, quadratic.unit, self.method == "fista")
+            self.proximal = Proximal(quadratic, self.method == "fista")
         point.size, point.y_norm, point.terms = size, quadratic.y_norm, <const Term *>&terms[0, 0]
         point.correlations, point.unit = &vectors[0, 0], quadratic.unit
 
@@ -250,7 +250,9 @@ cdef class Subproblem:
         while not (self.is_exact or point.objective <= ceiling or share == 0):
             self.regret, share = INFINITY, share if share > 1e-3 else 0
             for j in range(point.size):
-                point.coefs[j] = self.before[j] + share * (point.coefs[j] - self.before[j])
+                point.coefs[j] = self.before[j] + (
+                    share * (point.coefs[j] - self.before[j]) if share else 0  # it may be NaN
+                )
             evaluate(self.quadratic, point)
             share *= 0.6
 
