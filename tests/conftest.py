@@ -7,6 +7,7 @@ from problems import SHAPES, regression
 
 import fastreg
 from fastreg import reference
+from fastreg._simd import kernels
 
 
 @pytest.fixture
@@ -41,3 +42,10 @@ def any_shape(request):
 def small_or_wide(request):
     """X and y for each of the solver's routes: one Gram matrix, and a growing working set."""
     return regression(*SHAPES[request.param])
+
+
+@pytest.fixture(params=kernels.available())
+def instruction_set(request):
+    kernels.use(request.param)
+    yield
+    kernels.use(kernels.available()[-1])

@@ -1,8 +1,10 @@
-"""Answers worked out from the definitions, sharing no code with fastreg or its reference."""
+"""Answers worked out from the definitions, sharing no code with fastreg's solvers."""
 
 import numpy as np
 from numpy.testing import assert_allclose
 from sklearn import linear_model
+
+from fastreg.reference import duality_gap
 
 
 def centre_and_scale(X, y, *, intercept=True, standardize=True):
@@ -38,6 +40,12 @@ def assert_certified(X, y, path, *, tol=1e-6, **options):
     assert path.converged.all()
     assert np.all((path.gaps >= 0) & (path.gaps <= tol))
     assert objectives_and_gaps(X, y, path, **options)[1].max() <= tol + 1e-11
+
+
+def assert_gaps_hold(X, y, path, **options):
+    """As `assert_certified`, but for any family and penalty, by the reference's duality gap."""
+    assert path.converged.all()
+    assert max(duality_gap(X, y, model, **options) for model in path) <= 1e-6
 
 
 def assert_same_fit(actual, expected, *, accuracy=1e-6):

@@ -38,3 +38,17 @@ def uneven_options(n_rows, n_columns):
         "penalty_factor": factors,
         "bounds": (lower, upper),
     }
+
+
+def outcomes(family, n_rows=80, n_columns=10, *, n_outputs=1, seed=0):
+    """X and a response of this family. A multinomial has three classes."""
+    X, _ = regression(n_rows, n_columns, seed=seed)
+    rng = np.random.default_rng(seed + 1)
+    eta = 0.4 * X[:, :4] @ rng.standard_normal((4, 3 if family == "multinomial" else n_outputs))
+    draw = {
+        "gaussian": lambda: rng.normal(eta),
+        "binomial": lambda: 1 * (rng.logistic(eta) > 0),
+        "poisson": lambda: rng.poisson(np.exp(eta)),
+        "multinomial": lambda: rng.gumbel(eta).argmax(axis=1),
+    }
+    return X, draw[family]().squeeze()

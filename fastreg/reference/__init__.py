@@ -1,6 +1,7 @@
 """fastreg's objectives in plain NumPy, written to be read and to check the fast solver against.
 
 Start with `lasso.py` for the algorithm, then `certificate.py` for how it knows when to stop.
+`families.py` and `general.py` extend both to classes, counts, groups and several responses.
 Nothing here is compiled or shared with the rest of the library, and inputs are not validated.
 """
 

@@ -14,6 +14,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .general import general_form, is_general
 from .problem import Problem, soft_threshold, standard_form
 
 
@@ -29,15 +30,13 @@ class Fitted(Protocol):
 
 
 def objective(X: ArrayLike, y: ArrayLike, model: Fitted, **options: Any) -> float:
-    """The objective at `model`. `options` are those of `standard_form`; the default is a lasso."""
-    return _objective_of_model(standard_form(X, y, **options), model)
+    """The objective at `model`. `options` are those of `general_form`; the default is a lasso."""
+    return _primal_and_dual(X, y, model, options)[0]
 
 
 def duality_gap(X: ArrayLike, y: ArrayLike, model: Fitted, **options: Any) -> float:
     """An upper bound on (objective - minimum) / objective at `model`, from the data alone."""
-    problem = standard_form(X, y, **options)
-    value = _objective_of_model(problem, model)
-    return relative_gap(value, dual_value(problem, model.coef * problem.column_scales, model.lam))
+    return relative_gap(*_primal_and_dual(X, y, model, options))
 
 
 def relative_gap(primal: float, dual: float) -> float:
@@ -95,10 +94,23 @@ def _bound_ahead(problem: Problem, pull: np.ndarray) -> np.ndarray:
     return np.where(pull > 0, problem.upper, problem.lower)
 
 
-def _objective_of_model(problem: Problem, model: Fitted) -> float:
+def _primal_and_dual(
+    X: ArrayLike, y: ArrayLike, model: Fitted, options: dict[str, Any]
+) -> tuple[float, float]:
+    if is_general(y, options):
+        general = general_form(X, y, **options)
+        B = general.from_caller_units(model.coef, model.intercept)
+        if not _is_within(B, general.lower, general.upper):
+            return np.inf, -np.inf
+        return general.primal_value(B, model.lam), general.dual_value(B, model.lam)
+    problem = standard_form(X, y, **options)
     b = model.coef * problem.column_scales
+    if not _is_within(b, problem.lower, problem.upper):
+        return np.inf, -np.inf
+    excess = (model.intercept - problem.best_intercept(model.coef)) ** 2 / 2
+    return primal_value(problem, b, model.lam) + excess, dual_value(problem, b, model.lam)
+
+
+def _is_within(b: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> bool:
     # Scaling there and back can carry a coefficient a rounding error past its bound.
-    if not np.allclose(b, np.clip(b, problem.lower, problem.upper), rtol=1e-14, atol=0):
-        return np.inf
-    intercept_error = model.intercept - problem.best_intercept(model.coef)
-    return primal_value(problem, b, model.lam) + intercept_error**2 / 2
+    return np.allclose(b, np.clip(b, lower, upper), rtol=1e-14, atol=0)

@@ -1,7 +1,7 @@
 """The lasso and the elastic net by cyclic coordinate descent."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .certificate import dual_value, primal_value, relative_gap
+from .general import GeneralProblem, general_form, is_general
 from .norm_bound import at_lambda_or_bound
 from .problem import Problem, soft_threshold, standard_form
 from .proximal import proximal_steps
@@ -59,10 +60,12 @@ def enet_path(
     Each fit ends when its relative duality gap is at most `tol`, or after `max_iter` sweeps.
     `solver` is "cd" for coordinate descent, "ista" or "fista".
     `options` are `intercept`, `standardize`, `sample_weight`, `offset`, `penalty_factor` and
-    `bounds`, as in `fastreg.enet_path`.
+    `bounds`, as in `fastreg.enet_path`. With `family`, `groups`, `multi_task` or a 2-D y, the
+    solver is always the FISTA of `general.py`.
     """
-    problem = standard_form(X, y, l1_ratio=l1_ratio, **options)
-    n_rows, n_columns = problem.Z.shape
+    form = general_form if is_general(y, options) else standard_form
+    problem = form(X, y, l1_ratio=l1_ratio, **options)
+    n_rows, n_columns = len(problem.Z), np.shape(X)[1]
     if lambdas is None:
         if l1_ratio == 0:
             raise ValueError("with l1_ratio=0 no lambda zeroes the coefficients: pass lambdas")
@@ -72,7 +75,7 @@ def enet_path(
     grid = np.atleast_1d(np.asarray(lambdas, dtype=float)).tolist()
 
     # From the largest lambda down, each solution is a good start for the next.
-    b = np.zeros(n_columns)
+    b = _zeros(problem)
     models = {}
     for lam in sorted(set(grid), reverse=True):
         models[lam] = Model.of(problem, b, lam, *descend(problem, b, lam, tol, max_iter, solver))
@@ -85,17 +88,25 @@ def enet_path(
 
 
 def descend(
-    problem: Problem, b: np.ndarray, lam: float, tol: float, max_iter: int, solver: str = "cd"
-) -> tuple[float, bool]:
+    problem: Problem | GeneralProblem, b: np.ndarray, lam: float, tol: float, max_iter: int,
+    solver: str = "cd",
+) -> tuple[float, bool]:  # fmt: skip
     """Improve `b` in place. Return its relative gap, and whether that is small enough."""
-    floor = ROUNDING_FLOOR * (problem.target @ problem.target) / 2
-    if solver in ("ista", "fista"):
-        iterations = proximal_steps(problem, b, lam, accelerated=solver == "fista")
+    primal_at: Callable[[np.ndarray, float], float]
+    dual_at: Callable[[np.ndarray, float], float]
+    if isinstance(problem, GeneralProblem):
+        primal_at, dual_at = problem.primal_value, problem.dual_value
+        iterations = problem.steps(b, lam)
     else:
-        iterations = sweeps(problem, b, lam)
+        primal_at, dual_at = partial(primal_value, problem), partial(dual_value, problem)
+        if solver in ("ista", "fista"):
+            iterations = proximal_steps(problem, b, lam, accelerated=solver == "fista")
+        else:
+            iterations = sweeps(problem, b, lam)
+    floor = ROUNDING_FLOOR * primal_at(0 * b, 0)
     sweeps_left = max_iter
     while True:
-        primal, dual = primal_value(problem, b, lam), dual_value(problem, b, lam)
+        primal, dual = primal_at(b, lam), dual_at(b, lam)
         converged = bool(primal - dual <= max(tol * primal, floor))
         if converged or sweeps_left <= 0:
             return relative_gap(primal, dual), converged
@@ -126,19 +137,23 @@ def sweep(problem: Problem, b: np.ndarray, lam: float, columns: Iterable[int]) -
         b[j] = updated
 
 
-def largest_lambda(problem: Problem) -> float:
+def largest_lambda(problem: Problem | GeneralProblem) -> float:
     """The smallest lambda at which every penalized coefficient is 0; 1 if none ever enters."""
     penalized = problem.l1_factor > 0
-    unpenalized_only = replace(
-        problem,
-        lower=np.where(penalized, 0.0, problem.lower),
-        upper=np.where(penalized, 0.0, problem.upper),
-    )
-    b = np.zeros(len(penalized))
-    descend(unpenalized_only, b, lam=0.0, tol=0.0, max_iter=100_000)
+    lower, upper = np.where(penalized, 0.0, [problem.lower, problem.upper])
+    b = _zeros(problem)
+    descend(replace(problem, lower=lower, upper=upper), b, lam=0.0, tol=0.0, max_iter=100_000)
 
     # A column leaves 0 once its pull exceeds its l1 penalty, if its bounds let it go that way.
-    pull = problem.Z.T @ problem.residual(b)
+    if isinstance(problem, GeneralProblem):
+        pull = problem.pull(problem.balanced_residuals(b, ~penalized)[0])
+        strength = problem.norms(pull)
+    else:
+        pull = problem.Z.T @ problem.residual(b)
+        strength = np.abs(pull)
     can_enter = penalized & np.where(pull > 0, problem.upper > 0, problem.lower < 0)
-    entry_points = np.abs(pull[can_enter]) / problem.l1_factor[can_enter]
-    return float(entry_points.max(initial=0.0)) or 1.0
+    return float(np.divide(strength, problem.l1_factor, out=0 * b, where=can_enter).max()) or 1.0
+
+
+def _zeros(problem: Problem | GeneralProblem) -> np.ndarray:
+    return np.zeros(problem.Z.shape[1] if isinstance(problem, Problem) else problem.blocks.shape)

@@ -1,11 +1,13 @@
 """What the reference solvers return. Coefficients are in the units of the caller's columns."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .families import FAMILIES, Family
+from .general import GeneralProblem
 from .problem import Problem
 
 
@@ -14,19 +16,25 @@ class Model:
     """The fit at one lambda. `gap` is the duality gap divided by the objective."""
 
     coef: np.ndarray
-    intercept: float
+    intercept: Any
     lam: float
     gap: float
     converged: bool
+    family: Family = FAMILIES["gaussian"]
 
     @classmethod
-    def of(cls, problem: Problem, b: np.ndarray, lam: float, gap: float, converged: bool) -> Self:
+    def of(
+        cls, problem: Problem | GeneralProblem, b: np.ndarray, lam: float, gap: float,
+        converged: bool,
+    ) -> Self:  # fmt: skip
         """From the coefficients of the standard form."""
+        if isinstance(problem, GeneralProblem):
+            return cls(*problem.to_caller_units(b), lam, gap, converged, problem.family)
         coef = b / problem.column_scales
         return cls(coef, problem.best_intercept(coef), lam, gap, converged)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        return self.intercept + np.asarray(X) @ self.coef
+        return self.family.mean(self.intercept + np.asarray(X) @ self.coef.T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +48,7 @@ class Path:
     converged: np.ndarray
     steps: np.ndarray | None = None  # for gradient descent, as is `step`
     step: float | None = None
+    family: Family = FAMILIES["gaussian"]
 
     @classmethod
     def from_models(cls, models: list[Model]) -> "Path":
@@ -49,11 +58,12 @@ class Path:
             lambdas=np.array([model.lam for model in models]),
             gaps=np.array([model.gap for model in models]),
             converged=np.array([model.converged for model in models]),
+            family=models[0].family,
         )
 
     @property
     def n_nonzero(self) -> np.ndarray:
-        return np.count_nonzero(self.coefs, axis=1)
+        return self.coefs.reshape(len(self), -1, self.coefs.shape[-1]).any(axis=1).sum(axis=1)
 
     def __len__(self) -> int:
         return len(self.lambdas)
@@ -61,11 +71,12 @@ class Path:
     def __getitem__(self, index: int) -> Model:
         return Model(
             coef=self.coefs[index],
-            intercept=float(self.intercepts[index]),
+            intercept=self.intercepts[index],
             lam=float(self.lambdas[index]),
             gap=float(self.gaps[index]),
             converged=bool(self.converged[index]),
+            family=self.family,
         )
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        return self.intercepts + np.asarray(X) @ self.coefs.T
+        return self.family.mean(self.intercepts + np.inner(X, self.coefs))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .general import is_general
 from .lasso import enet_path
 from .norm_bound import at_lambda_or_bound
 from .problem import data_options, standard_form
@@ -28,7 +29,10 @@ def ridge_path(
 
     Each singular direction of X is fitted by least squares, then shrunk by
     sigma^2 / (sigma^2 + lambda). The automatic lambdas reach 100 times past both ends of sigma^2.
+    Other families and several responses go to `enet_path`, and need `lambdas`.
     """
+    if is_general(y, options):
+        return enet_path(X, y, l1_ratio=0.0, lambdas=lambdas, **options)
     problem = standard_form(X, y, l1_ratio=0.0, **data_options(options))
     free = problem.movable & (problem.l2_factor == 0)
     penalized = problem.l2_factor > 0

@@ -9,13 +9,6 @@ import fastreg as fr
 from fastreg._simd import kernels
 
 
-@pytest.fixture(params=kernels.available())
-def instruction_set(request):
-    kernels.use(request.param)
-    yield
-    kernels.use(kernels.available()[-1])
-
-
 def test_the_baseline_is_always_available():
     assert kernels.available()[0] == "baseline"
 
