@@ -213,15 +213,24 @@ cdef class BlockNewton(Newton):
         memcpy(moved, point.coefs, point.size * sizeof(double))
         for i in range(self.cholesky.size):
             moved[self.cholesky.members[i]] += direction[i]
+        cdef double share = 1
         for block in range(point.n_blocks):
-            along = 0
+            along, norm = 0, self.curved.norms[block]
             for i in range(point.starts[block], point.starts[block + 1]):
                 j = point.members[i]
                 along += point.terms[j].l1 * point.coefs[j] * point.terms[j].l1 * moved[j]
-            for i in range(point.starts[block], point.starts[block + 1]):
-                # A block that would pass through zero stops there.
-                j = point.members[i]
-                point.coefs[j] = moved[j] if along > 0 or point.lam == 0 else 0
+            if along > 0 or norm == 0 or point.lam == 0:
+                continue
+            # A block that would pass through zero stops there; with care, so does the whole step.
+            if self.is_careful:
+                share = min(share, norm * norm / (norm * norm - along))
+            else:
+                for i in range(point.starts[block], point.starts[block + 1]):
+                    moved[point.members[i]] = 0
+        for j in range(point.size if share < 1 else 0):
+            moved[j] = point.coefs[j] + share * (moved[j] - point.coefs[j])
+        for i in range(first_lone(point)):
+            point.coefs[point.members[i]] = moved[point.members[i]]
         for i in range(first_lone(point), point.size):
             j = variable(point, i)
             point.coefs[j] = keep_side(&point.terms[j], point.coefs[j], moved[j])

@@ -206,6 +206,7 @@ cdef class Subproblem:
                 if self.blocks is not None:
                     self.run_sweeps(tolerance, self.column_cost)
             self.mark()
+            self.newton.is_careful = rounds >= PATIENCE // 2
             spent = self.newton.step(self.quadratic, point, forecast) + self.column_cost
             self.spend(spent)
             self.settle()

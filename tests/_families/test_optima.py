@@ -109,3 +109,11 @@ def test_real_data(load_data, name, family):
     assert path.converged.all()
     dense = X.toarray() if sparse.issparse(X) else X
     assert reference.duality_gap(dense, y, path[-1], **options) <= 1e-6
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_groups_that_are_nearly_free_to_shift_all_classes(seed):
+    X, y = outcomes("multinomial", 150, 45, seed=seed)
+    X, groups = 1.0 * (X > 0.5), np.arange(45) % 11
+    options = {"family": "multinomial", "groups": groups, "penalty_factor": 1.0 * (groups > 0)}
+    assert_gaps_hold(X, y, fr.lasso_path(X, y, n_lambdas=10, max_iter=3000, **options), **options)
