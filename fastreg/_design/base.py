@@ -14,7 +14,7 @@ from fastreg._types import Floats, Indices
 Result = TypeVar("Result")
 
 # A panel's products stay in cache, and one panel is over soon enough for Ctrl-C.
-PANEL_COLUMNS = 4096
+PANEL_PRODUCTS = 2**16
 PANEL_VALUES = 2**24
 # Reading one value from memory takes about as long as this many vectorized multiply-adds.
 READ_COST = 12
@@ -29,6 +29,7 @@ class Design(ABC):
     shape: tuple[int, int]
     n_values: int
     is_sparse = False
+    gathers_cheaply = False  # whether a few columns, made dense, cost little against a pass
     value_cost = 1
 
     @property
@@ -110,14 +111,17 @@ class Design(ABC):
         V = self._arrange(V)
         work = (READ_COST + len(V)) * self.value_cost * max(self.n_values, self.shape[1])
         n_threads = team.threads_for(work)
-        n_panels = max(self.shape[1] / PANEL_COLUMNS, work / READ_COST / PANEL_VALUES)
+        n_panels = max(
+            self.shape[1] * min(len(V), 32) / PANEL_PRODUCTS, work / READ_COST / PANEL_VALUES
+        )
         panels = split(self.shape[1], n_threads * int(1 + n_panels / n_threads), multiple=16)
         return team.map(
             lambda panel: digest(panel, self._products(panel, shift, V, square)), panels, work
         )
 
     def all_products(self, shift: Floats, V: Floats, team: Team, square: bool = False) -> Floats:
-        return np.hstack(self.scan(shift, V, _keep_products, team, square))
+        panels = self.scan(shift, V, _keep_products, team, square)
+        return panels[0] if len(panels) == 1 else np.hstack(panels)
 
     def moments(self, Y: Floats, weights: Floats, intercept: bool, team: Team) -> Moments:
         """One pass for the column statistics, under weights that sum to 1."""

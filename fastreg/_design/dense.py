@@ -21,6 +21,8 @@ GRAM_STEP = 2e9
 
 
 class DenseDesign(Design):
+    gathers_cheaply = True
+
     def __init__(self, X: NDArray) -> None:
         # True is any non-zero byte: it is 255 in a mask that comes from an image.
         self.X = X.view(np.uint8) if X.dtype == bool and X.view(np.uint8).max() <= 1 else X
@@ -46,6 +48,8 @@ class DenseDesign(Design):
         n = self.shape[0]
         if len(V) > MANY_VECTORS:
             return self._products_by_blas(panel, shift[panel], V, square)
+        if self._in_place:
+            return dense_loops.products(self.X[:, panel], shift[panel], V, square)
         parts = (
             dense_loops.products(self._block(rows, panel), shift[panel], V[:, rows], square)
             for rows in self._row_runs(slice(0, n), panel.stop - panel.start, n)

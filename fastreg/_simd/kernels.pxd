@@ -19,11 +19,15 @@ cdef extern from "simd.h" nogil:
         const idx *starts
         idx n_columns
 
+    enum:
+        VIOLATOR
+
     ctypedef struct Screen:
         const double *products
+        const double *mix
         const double *lambdas
-        const double *noise
-        idx n_lambdas, n_columns, stride, anchor
+        const double *margins
+        idx rank, n_lambdas, n_columns, stride, anchor
         double reach, next_lambda
         const double *inverse_spread
         const double *up

@@ -4,6 +4,7 @@
 #include "algebra.h"
 #include "elementary.h"
 #include "passes.h"
+#include "screen.h"
 #include "sparse.h"
 
 const Simd TABLE = {

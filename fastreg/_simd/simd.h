@@ -25,10 +25,11 @@ typedef struct {
     idx n_columns;
 } SparseBlock;
 
-/* The scores of a run of columns against a block of lambdas; see `screen`. */
+/* The scores of a run of columns against a block of lambdas; see screen.pyx. */
+enum { VIOLATOR = 1000 };
 typedef struct {
-    const double *products, *lambdas, *noise;
-    idx n_lambdas, n_columns, stride, anchor;
+    const double *products, *mix, *lambdas, *margins;
+    idx rank, n_lambdas, n_columns, stride, anchor;
     double reach, next_lambda;
     const double *inverse_spread, *up, *down, *outside;
     double *worst, *priority;

@@ -3,7 +3,7 @@
 from libc.math cimport fabs, sqrt
 from libc.string cimport memcpy, memset
 
-from fastreg._simd.kernels cimport diagonalize, simd
+from fastreg._simd.kernels cimport diagonalize
 from fastreg._solver.gap cimport block_entry, block_norm, first_lone, variable
 from fastreg._solver.penalty cimport Term, keep_side
 
@@ -78,25 +78,27 @@ cdef class BlockSweeper(Sweeper):
         cdef double *pulls = &self.work[0, 0]
         cdef double *coefs = &self.work[1, 0]
         cdef double *target = &self.work[2, 0]
-        cdef double ratio, new, largest = 0
+        cdef double *ratios = &self.work[3, 0]
+        cdef double new, along, pull, norm = 0, largest = 0, unit = 1 / first.l1
+        cdef idx b
         for a in range(size):
-            ratio = point.terms[members[a]].l1 / first.l1
-            pulls[a] = self.quadratic.correlation(members[a]) / ratio
-            coefs[a] = point.coefs[members[a]] * ratio
+            ratios[a] = first.l1 / point.terms[members[a]].l1
+            pulls[a] = self.quadratic.correlation(members[a]) * ratios[a]
+            coefs[a] = point.coefs[members[a]] * point.terms[members[a]].l1 * unit
+            target[a] = pulls[a] + coefs[a]
+            norm += coefs[a] * coefs[a]
+        for a in range(0 if self.is_round else size):
+            pull = along = 0
+            for b in range(size):
+                pull += axes[a * size + b] * pulls[b]
+                along += axes[a * size + b] * coefs[b]
+            target[a] = pull + lengths[a] * along
+        shrink_block(target, lengths, size, point.lam * first.l1, point.lam * first.l2, sqrt(norm))
         for a in range(size):
-            target[a] = pulls[a] + coefs[a] if self.is_round else (
-                simd.dot(axes + a * size, pulls, size)
-                + lengths[a] * simd.dot(axes + a * size, coefs, size)
-            )
-        shrink_block(target, lengths, size, point.lam * first.l1, point.lam * first.l2)
-        if not self.is_round:
-            memset(coefs, 0, size * sizeof(double))
-            for a in range(size):
-                simd.axpy(target[a], axes + a * size, coefs, size)
-            memcpy(target, coefs, size * sizeof(double))
-        for a in range(size):
-            j = members[a]
-            new = target[a] * (first.l1 / point.terms[j].l1)
+            j, new = members[a], target[a] if self.is_round else 0
+            for b in range(0 if self.is_round else size):
+                new += target[b] * axes[b * size + a]
+            new *= ratios[a]
             steps[a], point.coefs[j] = new - point.coefs[j], new
             if steps[a] != 0:
                 self.quadratic.move(j, steps[a])
@@ -114,15 +116,17 @@ cdef class BlockSweeper(Sweeper):
 
 
 cdef void shrink_block(
-    double *target, const double *lengths, idx size, double threshold, double ridge
+    double *target, const double *lengths, idx size, double threshold, double ridge, double norm
 ) noexcept nogil:
     """Turns `target` into the c that minimizes c'Ac / 2 - target'c + threshold |c|.
 
-    A is diag(lengths + ridge). Newton's method finds |c| from below, as for a trust region.
+    A is diag(lengths + ridge). Newton's method finds |c| from `norm`, as for a trust region.
     """
-    cdef double norm = 0, squares, slope, share, step
+    cdef double squares = 0, slope, share, step
     cdef idx a
-    if simd.dot(target, target, size) <= threshold * threshold:
+    for a in range(size):
+        squares += target[a] * target[a]
+    if squares <= threshold * threshold:
         memset(target, 0, size * sizeof(double))
         return
     for _ in range(60 if threshold > 0 else 0):
@@ -132,11 +136,12 @@ cdef void shrink_block(
             squares += (target[a] * share)**2
             slope += (target[a] * share)**2 * share * (lengths[a] + ridge)
         step = squares * (sqrt(squares) - 1) / slope
-        norm += max(step, 0)
-        if step <= 1e-9 * norm:
+        norm = max(norm + step, 0)
+        if fabs(step) <= 1e-5 * norm:
             break
+    ridge += threshold / norm if threshold > 0 else 0
     for a in range(size):
-        target[a] /= lengths[a] + ridge + (threshold / norm if threshold > 0 else 0)
+        target[a] /= lengths[a] + ridge
 
 
 cdef class Curved(Quadratic):

@@ -1,16 +1,14 @@
 """Tests a block of solutions against every column, and ranks the columns that may enter next."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastreg._solver.scaled_penalty import ScaledPenalty
-from fastreg._solver.screen import screen
+from fastreg._solver.screen import LEAST_VIOLATOR, screen, sketch
 from fastreg._types import Floats, Indices
-
-# A column whose forecast falls further short of entering than this is not worth holding.
-LEAST_PRIORITY = 0.6
 
 
 class Findings(NamedTuple):
@@ -23,51 +21,86 @@ class Findings(NamedTuple):
 class Check:
     """Digests the products of X with the block's residuals, a panel of columns at a time."""
 
-    penalty: ScaledPenalty
-    inverse_spread: Floats
+    scales: Floats  # the rows of `ScaledPenalty.scales`
     outside: Floats  # 1 for a column that is not in the working set
     lambdas: Floats
-    noise: Floats  # the rounding error of a correlation, at each lambda
+    margins: Floats  # added to each correlation's size; minus its rounding error, if it is exact
     next_lambda: float
     quota: int
+    mix: Floats | None = None  # makes the residuals' products from those of a sketch
+
+    def sketched(self, V: Floats, root_weights: Floats) -> Floats:
+        """Fewer vectors than the residuals V, whose products clear nearly all the columns."""
+        thresholds = self.lambdas / (self.scales[1:] * self.outside).max()
+        if not thresholds[-1] > 0 or (found := sketch(V, root_weights, thresholds)) is None:
+            return V
+        self.exact = replace(self), V
+        vectors, self.mix, errors = found
+        self.margins = self.margins + errors
+        return vectors
 
     def digest(self, panel: slice, products: Floats) -> Findings:
-        up, down = self.penalty.up[panel], self.penalty.down[panel]
-        return self._screen(panel, products, self.noise, self.inverse_spread[panel], up, down)
-
-    def _screen(self, panel: slice, products: Floats, noise: Floats, *scales: Floats) -> Findings:
-        inverse_spread, up, down = scales
-        worst, priority = screen(
-            products, self.lambdas, noise, self.next_lambda, inverse_spread, up, down,
-            self.outside[panel],
+        found = screen(
+            products, self.mix, self.lambdas, self.margins, self.next_lambda, self.scales,
+            self.outside, panel.start, self.quota,
         )  # fmt: skip
-        candidates = (priority > LEAST_PRIORITY).nonzero()[0]
-        if len(candidates) > self.quota:
-            candidates = candidates[priority[candidates].argpartition(-self.quota)[-self.quota :]]
-        return Findings(worst, candidates + panel.start, priority[candidates])
+        return Findings(*found)
 
-    def merge(self, parts: list[Findings]) -> Findings:
+    def merge(self, parts: list[Findings], gather: Callable[[Indices], Floats]) -> Findings:
         """The findings over all columns, with the strongest candidate first."""
-        worst, candidates, priorities = zip(*parts, strict=True)
-        priority = np.concatenate(priorities)
-        order = (-priority).argsort()[: self.quota]
-        return Findings(np.max(worst, axis=0), np.concatenate(candidates)[order], priority[order])
+        worst, candidates, priorities = parts[0]
+        if len(parts) > 1:
+            worsts, candidates, priorities = map(np.concatenate, zip(*parts, strict=True))
+            worst = worsts.reshape(len(parts), -1).max(axis=0)
+        if self.mix is not None and worst.any():
+            worst = self._settle(candidates, priorities, gather)
+        if len(candidates) > 2 * self.quota:
+            kept = priorities.argpartition(-self.quota)[-self.quota :]
+            candidates, priorities = candidates[kept], priorities[kept]
+        order = (-priorities).argsort()[: self.quota]
+        return Findings(worst, candidates[order], priorities[order])
+
+    def _settle(
+        self, candidates: Indices, priorities: Floats, gather: Callable[[Indices], Floats]
+    ) -> Floats:
+        """Checks exactly the columns that a sketch could not clear, and mends their priorities."""
+        (exact, V), suspects = self.exact, (priorities > LEAST_VIOLATOR).nonzero()[0]
+        columns = candidates[suspects]
+        runs = range(0, len(columns), step := 1 + 2**19 // V.shape[1])
+        correlations = np.hstack([V @ gather(columns[i : i + step]).T for i in runs])
+        exact.scales, exact.outside = self.scales.take(columns, 1), np.ones(len(columns))
+        exact.scales[0], exact.quota = 1, len(columns)
+        worst, kept, own = exact.digest(slice(0, None), correlations)
+        priorities[suspects] = 0
+        priorities[suspects[kept]] = own
+        return worst
 
 
+@dataclass
 class JointCheck(Check):
     """For groups and for several outputs, where it takes many products to tell who enters."""
 
+    penalty: ScaledPenalty = None  # type: ignore[assignment]
+
+    def sketched(self, V: Floats, root_weights: Floats) -> Floats:
+        return V
+
     def digest(self, panel: slice, products: Floats) -> Any:
         correlations = products.reshape(len(self.lambdas), -1, products.shape[1])
-        entries = self.penalty.entries(correlations * self.inverse_spread[panel], self.noise, panel)
+        entries = self.penalty.entries(correlations * self.scales[0, panel], -self.margins, panel)
         # A group may lie across panels, so it waits for all of them.
         return self._rank(panel, entries[:, 0]) if self.penalty.groups is None else entries
 
     def _rank(self, panel: slice, entries: Floats) -> Findings:
-        ones = np.ones(entries.shape[1])
-        return self._screen(panel, entries, 0 * self.noise, ones, ones, 0 * ones)
+        scales = np.ones((3, entries.shape[1]))
+        scales[2] = 0
+        worst, candidates, priorities = screen(
+            entries, None, self.lambdas, 0 * self.margins, self.next_lambda, scales,
+            self.outside[panel], 0, self.quota,
+        )  # fmt: skip
+        return Findings(worst, candidates + panel.start, priorities)
 
-    def merge(self, parts: list[Any]) -> Findings:
+    def merge(self, parts: list[Any], gather: Callable[[Indices], Floats]) -> Findings:
         if self.penalty.groups is not None:
             parts = [self._rank(slice(0, None), self.penalty.pooled(np.concatenate(parts, axis=2)))]
-        return super().merge(parts)
+        return super().merge(parts, gather)

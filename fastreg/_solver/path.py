@@ -54,6 +54,6 @@ def _check_together(waiting: dict[Walk, Floats], shift: Floats, team: Team) -> N
     panels = design.scan(shift, V, SharedPass([walk.check for walk in walks], ends), team)
 
     def accept(i: int) -> None:
-        walks[i].accept(walks[i].check.merge([panel[i] for panel in panels]))
+        walks[i].accept([panel[i] for panel in panels])
 
     team.map(accept, range(len(walks)))

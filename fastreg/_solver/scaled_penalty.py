@@ -92,7 +92,8 @@ class ScaledPenalty:
 
         Outputs that are tied, or that no group will pool, are reduced to one.
         """
-        entries = np.maximum(correlations * self.up[panel], correlations * -self.down[panel])
+        up, down = self.scales[1:, panel]
+        entries = np.maximum(correlations * up, correlations * -down)
         entries *= abs(correlations) > noise[:, None, None]
         if self.problem.ties_outputs:
             return np.sqrt(np.einsum("lkj,lkj->lj", entries, entries))[:, None]
@@ -116,22 +117,18 @@ class ScaledPenalty:
         return float(sizes.sum() + coefs**2 @ terms[:, L2] / 2)
 
     @cached_property
-    def _reciprocals(self) -> Floats:
-        l1 = self.l1
-        return np.divide(1, l1, out=np.zeros(len(l1)), where=self.usable & (l1 > 0))
+    def scales(self) -> Floats:
+        """Three rows of factors. The first turns products with X into correlations.
 
-    @cached_property
-    def up(self) -> Floats:
-        """Times a positive correlation, the lambda at which the column enters; else 0."""
-        return (
-            self._reciprocals if self.bounds is None else self._reciprocals * (self.bounds[1] > 0)
-        )
-
-    @cached_property
-    def down(self) -> Floats:
-        return (
-            self._reciprocals if self.bounds is None else self._reciprocals * (self.bounds[0] < 0)
-        )
+        The others turn a positive and a negative one into the lambda at which its column enters.
+        """
+        scales = np.zeros((3, len(self.l1)))
+        scales[0] = self.moments.inverse_spread
+        np.divide(1, self.l1, out=scales[1], where=self.usable & (self.l1 > 0))
+        scales[2] = scales[1]
+        if self.bounds is not None:
+            scales[1:] *= self.bounds[::-1] != 0
+        return scales
 
     def from_caller_units(self, columns: Indices, values: Floats) -> Floats:
         terms = self.terms(columns)

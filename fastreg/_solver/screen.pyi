@@ -1,12 +1,18 @@
-from fastreg._types import Floats
+from fastreg._types import Floats, Indices
+
+LEAST_VIOLATOR: int
 
 def screen(
     products: Floats,
+    mix: Floats | None,
     lambdas: Floats,
-    noise: Floats,
+    margins: Floats,
     next_lambda: float,
-    inverse_spread: Floats,
-    up: Floats,
-    down: Floats,
+    scales: Floats,
     outside: Floats,
-) -> tuple[Floats, Floats]: ...
+    first: int,
+    quota: int,
+) -> tuple[Floats, Indices, Floats]: ...
+def sketch(
+    V: Floats, roots: Floats, thresholds: Floats
+) -> tuple[Floats, Floats, Floats] | None: ...

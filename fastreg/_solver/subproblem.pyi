@@ -13,6 +13,7 @@ ITERATIONS: int
 class Subproblem:
     n_solved: int
     work: float
+    swept: float
     def __init__(self, method: str, max_iter: int, team: Team) -> None: ...
     def solve(
         self,

@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 
 from fastreg._simd.kernels cimport idx
 from fastreg._solver.blocks cimport BlockNewton, BlockSweeper, TiedNewton
-from fastreg._solver.gap cimport Point, evaluate
+from fastreg._solver.gap cimport Point, evaluate, measure
 from fastreg._solver.likelihood cimport Likelihood
 from fastreg._solver.newton cimport Newton
 from fastreg._solver.penalty cimport Term, keep_side
@@ -51,7 +51,7 @@ cdef class Subproblem:
     cdef idx max_iter, iterations, n_tied
     cdef readonly idx n_solved  # so far in the current call
     cdef double expected_sweeps, column_cost, cross_cost
-    cdef readonly double work  # of the last call
+    cdef readonly double work, swept  # of the last call: all of it, and that in sweeps
 
     def __init__(self, str method, idx max_iter, team):
         self.pulse = Pulse(team)
@@ -103,16 +103,14 @@ cdef class Subproblem:
         point.correlations, point.unit = &vectors[0, 0], quadratic.unit
 
         with nogil:
-            self.has_ridge, self.n_solved, self.work = False, 0, 0
+            self.has_ridge, self.n_solved, self.work, self.swept = False, 0, 0, 0
             for j in range(size):
                 self.has_ridge |= point.terms[j].l2 > 0
             point.coefs, point.lam = &solutions[0, 0], lambdas[2]
-            if self.is_exact:
-                evaluate(self.quadratic, point)
+            evaluate(self.quadratic, point)
             memcpy(earlier, point.correlations, size * sizeof(double))
             point.coefs = &solutions[1, 0]
-            if self.is_exact:
-                evaluate(self.quadratic, point)
+            evaluate(self.quadratic, point)
 
             for at in range(2, 2 + n_lambdas):
                 point.coefs, point.lam = &solutions[at, 0], lambdas[at]
@@ -130,7 +128,7 @@ cdef class Subproblem:
                         &point.terms[j], coef, coef + reach * (coef - solutions[at - 2, j])
                     )
                     point.coefs[j] = coef
-                self.solve_point(tolerances[at - 2], forecast, start)
+                self.solve_point(tolerances[at - 2], forecast, start, at < 2 + n_guesses)
 
                 report[at - 2, 0], report[at - 2, 1] = point.gap, point.loss
                 report[at - 2, 2], report[at - 2, 3] = point.objective, point.noise
@@ -167,20 +165,24 @@ cdef class Subproblem:
         return self.pulse.spend(work)
 
     cdef int solve_point(
-        self, double tolerance, const double *forecast, const double *start
+        self, double tolerance, const double *forecast, const double *start, bint is_guess
     ) except -1 nogil:
         cdef Point *point = &self.point
-        cdef idx rounds = 0
+        cdef idx rounds = 0, sweeps
         cdef double budget, spent = 0
-        cdef bint is_evaluated = not self.is_exact or self.proximal is not None
+        cdef bint is_evaluated = (
+            self.blocks is not None or self.proximal is not None or (is_guess and not self.is_exact)
+        )
         self.iterations = 0
         if is_evaluated:
             self.begin_at(start)
             forecast = point.correlations
+        elif not self.is_exact:
+            measure(point)
         if self.proximal is not None:
             return self.run_proximal(tolerance)
         self.count_costs()
-        cdef double life = 1 if self.has_ridge else FACTOR_LIFE if self.is_exact else 2
+        cdef double life = 1 if self.has_ridge else FACTOR_LIFE if self.is_exact else 3
         if self.newton_cost(life) > self.expected_sweeps * self.column_cost:
             if not is_evaluated:
                 self.begin_at(start)
@@ -193,10 +195,13 @@ cdef class Subproblem:
                 spent += self.run_sweeps(tolerance, budget)
                 self.regret += spent
                 self.count_costs()
-            self.expected_sweeps = max(self.iterations, 4) * (1 if point.gap <= tolerance else 4)
+                rounds += 1
+            # Each look at the gap costs a sweep or so, and new curvature as much again.
+            sweeps = self.iterations + rounds * (0 if self.is_exact else 3)
+            self.expected_sweeps = max(sweeps, 4) * (1 if point.gap <= tolerance else 4)
             if point.gap <= tolerance:
                 return 0
-            forecast = point.correlations
+            forecast, rounds = point.correlations, 0
 
         while self.iterations < self.max_iter:
             if not self.is_exact:
@@ -207,6 +212,10 @@ cdef class Subproblem:
                     self.run_sweeps(tolerance, self.column_cost)
             self.mark()
             self.newton.is_careful = rounds >= PATIENCE // 2
+            if not self.is_exact and forecast != point.correlations:
+                # The gradient follows its trend as the coefficients do, which saves evaluating it.
+                memcpy(point.coefs, start, point.size * sizeof(double))
+                memcpy(point.correlations, forecast, point.size * sizeof(double))
             spent = self.newton.step(self.quadratic, point, forecast) + self.column_cost
             self.spend(spent)
             self.settle()
@@ -321,4 +330,5 @@ cdef class Subproblem:
                 break
             self.sweeper.accelerate(point)
         self.settle()
+        self.swept += spent
         return spent

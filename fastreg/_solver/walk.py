@@ -1,15 +1,15 @@
 """One path's progress: solve a block of lambdas on the working set, then have it checked."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from fastreg._solver.check import Check, Findings, JointCheck
+from fastreg._solver.lanes import Block, Lanes
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import ScaledPenalty
 from fastreg._solver.schedule import LONGEST_BLOCK, block_end, ridge_tolerance, with_waypoints
-from fastreg._solver.subproblem import GAP, LOSS, NOISE, OBJECTIVE, Subproblem
+from fastreg._solver.subproblem import GAP, LOSS, NOISE, OBJECTIVE
 from fastreg._solver.trace import Trace
 from fastreg._solver.unpenalized import fit_only, refuse_if_endless
 from fastreg._solver.working_set import GatheredSet, WholeGram, new_working_set
@@ -24,6 +24,8 @@ OUTSIDE_SHARE = 0.1
 SPARE_COLUMNS, SPARE_SHARE = 16, 0.3
 # Solutions after one that fails its check are lost, so a block ends once it has cost this much.
 PASSES_PER_BLOCK = 4
+# With fewer columns, a sketch of the residuals costs more than it saves.
+SKETCHED_COLUMNS = 1000
 
 
 class WarmStart(NamedTuple):
@@ -41,7 +43,7 @@ class Walk:
         self.sample, self.team, self.problem = sample, team, sample.problem
         self.penalty = ScaledPenalty(sample.problem, sample.moments, l1_ratio)
         self.working_set = new_working_set(sample, team)
-        self.subproblem = self._new_subproblem()
+        self.lanes = Lanes(self.problem.options, self.penalty, self.team)
         self.outside = np.ones(len(sample.moments.spread))
         self.n_outputs = len(sample.moments.y_center)
         # The last two solutions by output and slot, then any that failed their check, as guesses.
@@ -50,13 +52,9 @@ class Walk:
         self.position, self.finished, self.longest = 0, False, LONGEST_BLOCK
         self.lambda_max = self._start()
 
-    def _new_subproblem(self) -> Subproblem:
-        options = self.problem.options
-        return Subproblem(options.solver, options.max_iter, self.team)
-
     @property
     def n_solved(self) -> int:
-        return self.position + self.subproblem.n_solved
+        return self.position + self.lanes.n_solved
 
     def _start(self) -> float:
         """Fits the unpenalized columns. Returns the lambda at which the first other one enters."""
@@ -87,7 +85,7 @@ class Walk:
         # The grid depends on this fit, so it is exact whichever solver the caller chose.
         self.solutions[:], _ = fit_only(working_set, terms, chosen, self.solutions[0], self.team)
         if isinstance(working_set, GatheredSet):
-            V = working_set.residuals(self.solutions[1:])
+            V = working_set.residuals(self.solutions[1:])[0]
             products = self.problem.design.all_products(moments.shift, V, self.team)
             self.scores = products * moments.inverse_spread
         else:
@@ -109,8 +107,12 @@ class Walk:
         self.tolerances = np.where(self.wanted, tol, WAYPOINT_TOLERANCE)
         if not self.working_set.is_complete:
             check = self._check(np.array([self.lambda_max]), self.noise, 0)
-            check.inverse_spread = np.ones(len(self.outside))
-            self._renew(check.merge([check.digest(slice(0, None), self.scores)]), False)
+            products = self.scores * self.sample.moments.spread
+            self._renew(check.merge([check.digest(slice(0, None), products)], self._gather), False)
+
+    def _gather(self, columns: Indices) -> Floats:
+        design, counted = self.problem.design, np.sign(self.sample.weights)
+        return design.gather_dense(columns, self.sample.moments, counted, self.team)
 
     def _start_from(self, columns: Indices, values: Floats) -> None:
         usable = self.penalty.usable[columns]
@@ -135,34 +137,26 @@ class Walk:
             limits = self.n_outputs * np.where(
                 self.wanted[start:stop], self.limit, len(self.outside)
             )
-        solve = partial(
-            self.subproblem.solve,
-            working_set.quadratic(),
-            self.penalty.variables(working_set.columns),
+        block = Block(
             np.concatenate([self.previous, self.lambdas[start:stop]]),
-            (1 - OUTSIDE_SHARE) * self.tolerances[start:stop],
-            solutions.reshape(len(solutions), -1),
+            solutions,
             known - 2,
+            (1 - OUTSIDE_SHARE) * self.tolerances[start:stop],
             limits,
-            self.penalty.blocks(working_set.columns),
             np.inf if working_set.is_complete else PASSES_PER_BLOCK * self.problem.design.pass_cost,
         )
-        self.report = self.team.with_crew(solve, solutions[2:, :, 0].size * working_set.n_values)
-        # A block that its budget cut short is a guide to the next.
-        self.longest = (
-            2 * self.longest if start + len(self.report) == stop else len(self.report) + 1
-        )
-        stop = start + len(self.report)
-        self.solutions, self.levels = (
-            solutions[: 2 + stop - start],
-            working_set.levels(stop - start),
-        )
+        self.report, solved, self.levels, residuals = self.lanes.solve(working_set, block)
+        count = len(solved)
+        self.solutions = np.concatenate([solutions[:2], solved])
         if working_set.is_complete:
-            self._keep(stop - start)
+            self._keep(count)
             return None
-        assert isinstance(working_set, GatheredSet)
-        self.check = self._check(self.lambdas[start:stop], self.report[:, NOISE].copy(), stop)
-        return working_set.residuals(self.solutions[2:])
+        # A block that its budget cut short is a guide to the next.
+        self.longest = 2 * self.longest if start + count == stop else count + 1
+        stop, V = start + count, residuals.reshape(-1, residuals.shape[2])
+        self.check = self._check(self.lambdas[start:stop], self.report[:, NOISE], stop)
+        is_worth_it = self.problem.design.gathers_cheaply and len(self.outside) > SKETCHED_COLUMNS
+        return self.check.sketched(V, self.sample.root_weights) if is_worth_it else V
 
     def _check(self, lambdas: Floats, noise: Floats, position: int) -> Check:
         """The check of `lambdas`, which forecasts for the block that starts at `position`."""
@@ -170,14 +164,14 @@ class Walk:
         next_lambda = max(last.sum() or lambdas[-1] / 2, EPSILON * self.lambda_max) or 1.0
         held = int(np.count_nonzero(self.solutions[-1].any(axis=0)))
         quota = max(3 * held, len(self.working_set.columns) + held) + 8 * SPARE_COLUMNS
-        kind = JointCheck if self.n_outputs > 1 or self.penalty.has_blocks else Check
-        return kind(
-            self.penalty, self.sample.moments.inverse_spread, self.outside, lambdas, noise,
-            next_lambda, quota,
-        )  # fmt: skip
+        fields = self.penalty.scales, self.outside, lambdas, -noise, next_lambda, quota
+        if self.n_outputs > 1 or self.penalty.has_blocks:
+            return JointCheck(*fields, penalty=self.penalty)
+        return Check(*fields)
 
-    def accept(self, findings: Findings) -> None:
+    def accept(self, parts: list[Findings]) -> None:
         """Keeps the block's solutions up to the first that fails, and renews the working set."""
+        findings = self.check.merge(parts, self._gather)
         report, worst = self.report, findings.worst
         excess = np.where(worst > 0, 1 - self.check.lambdas / worst, 0)
         # A perfect fit leaves only rounding error for the other columns to correlate with.
@@ -245,7 +239,7 @@ class Walk:
         if is_gram_better and self.problem.is_gaussian:
             return self._switch_to_gram()
         if len(vacant) or self.n_outputs > 1:
-            self.subproblem.forget(vacant if self.n_outputs == 1 else None)
+            self.lanes.forget(vacant if self.n_outputs == 1 else None)
         self.outside[working_set.columns[vacant]] = 1
         self.outside[newcomers] = 0
         working_set.admit(newcomers, vacant)
@@ -264,7 +258,7 @@ class Walk:
         solutions[..., self.working_set.columns] = self.solutions
         self.sample = self.sample.with_gram(self.team)
         self.working_set, self.solutions = WholeGram(self.sample, self.team), solutions
-        self.subproblem = self._new_subproblem()
+        self.lanes = Lanes(self.problem.options, self.penalty, self.team)
 
     def trace(self) -> Trace:
         used, solutions, levels, reports = zip(*self.accepted, strict=True)

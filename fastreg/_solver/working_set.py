@@ -61,9 +61,10 @@ class WorkingSet(ABC):
         """For each response that is fitted on its own, this set with that response alone."""
         if len(self.sample.moments.y_center) == 1 or self.sample.problem.n_fits == 1:
             return [self]
-        return [self._with(self.sample.for_response(k)) for k in range(self.sample.problem.n_fits)]
+        return [self.twin(self.sample.for_response(k)) for k in range(self.sample.problem.n_fits)]
 
-    def _with(self, sample: Sample) -> Self:
+    def twin(self, sample: Sample) -> Self:
+        """The same columns, for some of the responses or for another thread."""
         twin = copy(self)
         twin.sample = sample
         return twin
@@ -125,7 +126,7 @@ class GatheredSet(WorkingSet):
         sample = self.sample
         fitted = solutions.reshape(-1, len(self.columns)) @ self.store.Z
         residuals = sample.centred(sample.target - fitted.reshape(*solutions.shape[:2], -1))
-        return (residuals * sample.root_weights).reshape(len(fitted), -1)
+        return residuals * sample.root_weights
 
 
 class LikelihoodSet(GatheredSet):
@@ -135,8 +136,8 @@ class LikelihoodSet(GatheredSet):
         super().__init__(sample, Store(sample, np.sign(sample.weights), team, with_gram=False))
         self.predictions = _predictions(sample)
 
-    def _with(self, sample: Sample) -> Self:
-        twin = super()._with(sample)
+    def twin(self, sample: Sample) -> Self:
+        twin = super().twin(sample)
         twin.predictions = _predictions(sample)
         return twin
 
@@ -158,7 +159,7 @@ class LikelihoodSet(GatheredSet):
         return self.store.Z @ (roots * self.sample.centred(roots * (coefs @ self.store.Z)))
 
     def residuals(self, solutions: Floats) -> Floats:
-        return np.concatenate(self.likelihood.residuals)
+        return np.array(self.likelihood.residuals)
 
     def levels(self, count: int) -> Floats:
         return np.array(self.likelihood.intercepts[-count:])
