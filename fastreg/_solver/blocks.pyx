@@ -1,11 +1,11 @@
 """Sweeps and Newton steps for blocks of coefficients, each penalized by lam * |l1 * b|_2."""
 
 from libc.math cimport fabs, sqrt
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from fastreg._simd.kernels cimport diagonalize
 from fastreg._solver.gap cimport block_entry, block_norm, first_lone, variable
-from fastreg._solver.penalty cimport Term, keep_side
+from fastreg._solver.penalty cimport Term
 
 import numpy as np
 
@@ -180,11 +180,9 @@ cdef class BlockNewton(Newton):
     cdef double step(
         self, Quadratic quadratic, Point *point, const double *forecast
     ) except -1 nogil:
-        cdef double *direction = &self.direction[0]
-        cdef double *moved = &self.floor[0]
         cdef const Term *term
         cdef idx block, i, j, count = 0
-        cdef double norm, coef, along
+        cdef double norm, coef
         if self.curved.loss_part is None:
             with gil:
                 self.curved.loss_part, self.curved.point = quadratic, point
@@ -213,33 +211,48 @@ cdef class BlockNewton(Newton):
             count += self.is_member[variable(point, i)]
         self.cholesky.ridge_lambda = point.lam
         self.cholesky.extend(self.curved, point, &self.rhs[0], &self.entrants[0], count, count)
-        self.cholesky.solve(1, direction)
+        return self.descend(point) + self.cholesky.size**2 * (1 + count / 8.0)
 
-        memcpy(moved, point.coefs, point.size * sizeof(double))
-        for i in range(self.cholesky.size):
-            moved[self.cholesky.members[i]] += direction[i]
-        cdef double share = 1
-        for block in range(point.n_blocks):
-            along, norm = 0, self.curved.norms[block]
-            for i in range(point.starts[block], point.starts[block + 1]):
-                j = point.members[i]
-                along += point.terms[j].l1 * point.coefs[j] * point.terms[j].l1 * moved[j]
-            if along > 0 or norm == 0 or point.lam == 0:
-                continue
-            # A block that would pass through zero stops there; with care, so does the whole step.
-            if self.is_careful:
-                share = min(share, norm * norm / (norm * norm - along))
-            else:
-                for i in range(point.starts[block], point.starts[block + 1]):
-                    moved[point.members[i]] = 0
-        for j in range(point.size if share < 1 else 0):
-            moved[j] = point.coefs[j] + share * (moved[j] - point.coefs[j])
-        for i in range(first_lone(point)):
-            point.coefs[point.members[i]] = moved[point.members[i]]
-        for i in range(first_lone(point), point.size):
-            j = variable(point, i)
-            point.coefs[j] = keep_side(&point.terms[j], point.coefs[j], moved[j])
-        return <double>self.cholesky.size * self.cholesky.size * (1 + count / 8.0)
+    cdef double descend(self, Point *point) except -1 nogil:
+        """Steps towards the model's optimum, dropping each block or variable that reaches zero."""
+        cdef double *direction = &self.direction[0]
+        cdef double *inward = &self.ceiling[0]  # for each block: minus its radial rate, times |c|
+        cdef double *norms = &self.curved.norms[0]
+        cdef double remaining = 1, work = 0, step, rate
+        cdef idx block, i, j, blocker
+        while True:
+            self.cholesky.solve(remaining, direction)
+            memset(inward, 0, point.n_blocks * sizeof(double))
+            for i in range(self.cholesky.size):
+                j = self.cholesky.members[i]
+                if self.curved.block_of[j] >= 0:
+                    inward[self.curved.block_of[j]] -= (
+                        point.terms[j].l1 * point.coefs[j] * point.terms[j].l1 * direction[i]
+                    )
+            step, blocker = 1, -1
+            for i in range(self.cholesky.size):
+                j = self.cholesky.members[i]
+                block = self.curved.block_of[j]
+                rate = (
+                    -direction[i] / point.coefs[j] if block < 0 else inward[block] / norms[block]**2
+                )
+                if rate * step > 1 and point.lam * point.terms[j].l1 > 0:
+                    step, blocker = 1 / rate, j
+            for i in range(self.cholesky.size):
+                point.coefs[self.cholesky.members[i]] += step * direction[i]
+            if blocker < 0:
+                return work
+            block = self.curved.block_of[blocker]
+            for i in range(self.cholesky.size - 1, -1, -1):
+                j = self.cholesky.members[i]
+                if j == blocker or 0 <= block == self.curved.block_of[j]:
+                    point.coefs[j] = 0
+                    self.cholesky.remove(i)
+                    work += <double>self.cholesky.size * self.cholesky.size
+            for block in range(point.n_blocks):
+                norms[block] = block_norm(point, block)
+            remaining *= 1 - step
+            self.cholesky.pulse.spend(<double>self.cholesky.size * self.cholesky.size)
 
 
 cdef class TiedNewton(Newton):

@@ -1,6 +1,6 @@
 """A Cholesky factor of the support's Hessian that follows columns as they enter and leave."""
 
-from libc.math cimport sqrt
+from libc.math cimport fabs, sqrt
 from libc.string cimport memcpy, memmove
 
 from fastreg._simd.kernels cimport aligned_rows, row_stride, simd
@@ -67,7 +67,7 @@ cdef class Cholesky:
         """Factors in the `count` columns that are listed just past the members."""
         cdef idx old = self.size, size = old, stride = row_stride(self.scratch), c, t, i, j
         cdef idx[BATCH] kept
-        cdef double pivot, diagonal
+        cdef double pivot, diagonal, rest
         cdef double *z = &self.scratch[0, 0]
         cdef double *column
         cdef double *earlier
@@ -89,10 +89,12 @@ cdef class Cholesky:
                     column[old + kept[t]] - simd.dot(column, earlier, old + t)
                 ) / earlier[old + t]
             pivot -= simd.dot(column, column, size)
-            if pivot < DEPENDENT * diagonal and c >= n_forced:
+            rest = rhs[j] - simd.dot(column, z, size)
+            # Rounding error alone must not drive the coefficients along a flat direction.
+            if pivot < DEPENDENT * diagonal and (c >= n_forced or fabs(rest) < point.noise / 2):
                 continue
             column[size] = sqrt(max(pivot, JITTER * diagonal))
-            z[size] = (rhs[j] - simd.dot(column, z, size)) / column[size]
+            z[size] = rest / column[size]
             kept[size - old], self.members[size] = c, j
             size += 1
         for i in range(size if size > old else 0):

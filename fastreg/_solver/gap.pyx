@@ -116,4 +116,6 @@ cdef void measure(Point *point) noexcept nogil:
     # Only a perfect fit needs a floor: any other gap is made of slopes, which have their own.
     cdef double floor = noise * point.y_norm / point.unit if lam == 0 else 0
     point.gap = 0 if gap <= floor else min(gap / point.objective, 1)
+    if not point.objective < INFINITY:
+        point.gap = 1
     point.worst_pull, point.n_nonzero, point.n_waiting = worst, n_nonzero, n_waiting

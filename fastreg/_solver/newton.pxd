@@ -10,7 +10,6 @@ cdef struct Candidate:
 
 
 cdef class Newton:
-    cdef bint is_careful  # whether bolder steps have failed to converge
     cdef Cholesky cholesky
     cdef idx intake
     cdef double[::1] rhs, floor, ceiling, direction

@@ -36,7 +36,7 @@ cdef class Predictions:
         self.factor, self.ones = np.eye(len(Y)), np.ones(self.n)
         if has_intercept:
             self.intercepts = family.link(Y @ weights) - offset @ weights
-        self.first_guess = np.array(self.intercepts)
+        self.marked = np.array(self.intercepts)
         self.rows = Rows(
             self.n_outputs, self.n, &self.eta[0, 0], &self.Y[0, 0], &self.residuals[0, 0],
             &self.curvature[0, 0], &self.losses[0, 0],
@@ -47,7 +47,7 @@ cdef class Predictions:
     cdef void fit(self, const double *minus_linear) noexcept nogil:
         """Moves to the slopes' new contribution, and then the intercepts by damped Newton steps."""
         cdef idx n = self.n, k, i
-        cdef double size, total, turn, radius = 2, imbalance
+        cdef double size, total, radius = 2, taken = 0, imbalance, ceiling = INFINITY
         cdef double *shift = &self.shift[0]
         cdef double *linear
         for k in range(self.n_outputs):
@@ -57,13 +57,18 @@ cdef class Predictions:
                 self.intercepts[k] += simd.dot(&self.curvature[k, 0], linear, n) / total
             for i in range(n):
                 linear[i] = -minus_linear[k * n + i]
-            self.last_shift[k] = 0
         for _ in range(200):
             self.evaluate()
             if not self.has_intercept:
                 return
-            if not self.loss < INFINITY:
-                break
+            if not self.loss < ceiling:
+                if taken == 0:
+                    break
+                radius = taken = taken / 4
+                for k in range(self.n_outputs):
+                    self.last_shift[k] /= 4
+                    self.intercepts[k] -= 3 * self.last_shift[k]
+                continue
             self.factor_intercepts()
             size = imbalance = 0
             for k in range(self.n_outputs):
@@ -80,16 +85,21 @@ cdef class Predictions:
                 self.loss = max(self.loss - total / 2, 0)
                 self.absorb_shift()
                 return
-            turn = simd.dot(shift, &self.last_shift[0], self.n_outputs)
-            radius *= 2 if turn > 0 else 0.3 if turn < 0 else 1
+            ceiling = self.loss + 1e-10 * (self.loss + self.y_norm)
+            taken, radius = min(radius, size), 2 * radius
             for k in range(self.n_outputs):
-                self.last_shift[k] = shift[k] * min(radius / size, 1)
+                self.last_shift[k] = shift[k] * (taken / size)
                 self.intercepts[k] += self.last_shift[k]
-            radius = min(radius, size)
-        # So wild a point is never accepted, and must not mislead the next guess.
-        memcpy(&self.intercepts[0], &self.first_guess[0], self.n_outputs * sizeof(double))
-        self.curvature[:, :] = 0
+        self.fall_back()
         self.loss = INFINITY
+
+    cdef void mark(self) noexcept nogil:
+        memcpy(&self.marked[0], &self.intercepts[0], self.n_outputs * sizeof(double))
+
+    cdef void fall_back(self) noexcept nogil:
+        """Returns to the marked intercepts, so that a wild step does not mislead the next guess."""
+        memcpy(&self.intercepts[0], &self.marked[0], self.n_outputs * sizeof(double))
+        self.curvature[:, :] = 0
 
     cdef void evaluate(self) noexcept nogil:
         cdef idx n = self.n, k, i

@@ -174,11 +174,11 @@ cdef class Subproblem:
             self.blocks is not None or self.proximal is not None or (is_guess and not self.is_exact)
         )
         self.iterations = 0
+        if not self.is_exact:
+            measure(point)
         if is_evaluated:
             self.begin_at(start)
             forecast = point.correlations
-        elif not self.is_exact:
-            measure(point)
         if self.proximal is not None:
             return self.run_proximal(tolerance)
         self.count_costs()
@@ -211,7 +211,6 @@ cdef class Subproblem:
                 if self.blocks is not None:
                     self.run_sweeps(tolerance, self.column_cost)
             self.mark()
-            self.newton.is_careful = rounds >= PATIENCE // 2
             if not self.is_exact and forecast != point.correlations:
                 # The gradient follows its trend as the coefficients do, which saves evaluating it.
                 memcpy(point.coefs, start, point.size * sizeof(double))
@@ -230,8 +229,9 @@ cdef class Subproblem:
         return 0
 
     cdef void begin_at(self, const double *start) noexcept nogil:
+        self.mark()
         memcpy(self.point.coefs, start, self.point.size * sizeof(double))
-        evaluate(self.quadratic, &self.point)
+        self.settle()
 
     cdef int renew_if_due(self, double cost, bint will_factor) except -1 nogil:
         if self.is_exact or self.regret < cost:
@@ -249,6 +249,8 @@ cdef class Subproblem:
         if not self.is_exact:
             memcpy(&self.before[0], self.point.coefs, self.point.size * sizeof(double))
             self.objective_before = self.point.objective
+        if self.likelihood is not None:
+            self.likelihood.fit.mark()
 
     cdef void settle(self) noexcept nogil:
         """Evaluates the point after a step, shortened until the objective does not rise."""
@@ -263,6 +265,8 @@ cdef class Subproblem:
                 point.coefs[j] = self.before[j] + (
                     share * (point.coefs[j] - self.before[j]) if share else 0  # it may be NaN
                 )
+            if self.likelihood is not None:
+                self.likelihood.fit.fall_back()
             evaluate(self.quadratic, point)
             share *= 0.6
 
