@@ -30,7 +30,16 @@ class Design(ABC):
     n_values: int
     is_sparse = False
     gathers_cheaply = False  # whether a few columns, made dense, cost little against a pass
+    is_streamed = False  # whether X is outside memory, so that a pass is dear
     value_cost = 1
+
+    @property
+    def room(self) -> int:
+        """How many doubles a fit may fairly hold besides X."""
+        return max(2**25, self.n_values)
+
+    def require_room(self, n_values: int, purpose: str) -> None:  # noqa: B027
+        """Refuses to go beyond the `room`, if that is a promise to the caller."""
 
     @property
     def affords_gram(self) -> bool:
@@ -38,13 +47,18 @@ class Design(ABC):
         return self.shape[1] ** 2 <= self.value_cost * self.n_values
 
     @property
+    def prefers_gram(self) -> bool:
+        """Whether X'X is worth forming even for a short path."""
+        return False
+
+    @property
     def pass_cost(self) -> float:
         """The work of checking a block of lambdas, in vectorized multiply-adds."""
         return 2e6 + READ_COST * (self.value_cost * self.n_values + 20 * self.shape[1])
 
-    @abstractmethod
     def pivot(self, weights: Floats) -> Floats:
         """For each column, a value so near its mean that sums about it do not cancel."""
+        raise NotImplementedError("a design has either this or its own `_sums`")
 
     def origin(self, moments: Moments) -> Floats:
         """What `gather` subtracts from the columns."""
@@ -54,9 +68,9 @@ class Design(ABC):
         """V in the layout that `_products` reads best."""
         return V
 
-    @abstractmethod
     def _products(self, panel: slice, shift: Floats, V: Floats, square: bool) -> Floats:
         """V @ (X - shift)[:, panel]. With `square`, the first row meets the squares."""
+        raise NotImplementedError("a design has either this or its own `scan`")
 
     @abstractmethod
     def scatters(
@@ -120,22 +134,26 @@ class Design(ABC):
         )
 
     def all_products(self, shift: Floats, V: Floats, team: Team, square: bool = False) -> Floats:
-        panels = self.scan(shift, V, _keep_products, team, square)
+        panels = self.scan(shift, V, keep_products, team, square)
         return panels[0] if len(panels) == 1 else np.hstack(panels)
 
     def moments(self, Y: Floats, weights: Floats, intercept: bool, team: Team) -> Moments:
         """One pass for the column statistics, under weights that sum to 1."""
-        shift, y_center = np.zeros(self.shape[1]), np.zeros(len(Y))
-        if intercept:
-            shift, y_center = self.pivot(weights), weighted_mean(Y, weights)
+        y_center = weighted_mean(Y, weights) if intercept else np.zeros(len(Y))
         centred = Y - y_center[:, None]
         if intercept:
             centred -= (centred @ weights)[:, None]  # what rounding left of a large mean
         V = aligned_rows(2 + len(Y), len(weights))
         V[:2] = weights
         np.multiply(centred, weights, out=V[2:])
-        sums = self.all_products(shift, V, team, square=True)
+        shift, sums = self._sums(weights, V, intercept, team)
         return Moments.from_sums(shift, sums, y_center, np.vecdot(V[2:], centred), intercept)
+
+    def _sums(
+        self, weights: Floats, V: Floats, intercept: bool, team: Team
+    ) -> tuple[Floats, Floats]:
+        shift = self.pivot(weights) if intercept else np.zeros(self.shape[1])
+        return shift, self.all_products(shift, V, team, square=True)
 
 
 def as_array(matrix: Any) -> Floats:
@@ -148,5 +166,5 @@ def weighted_mean(Y: Floats, weights: Floats) -> Floats:
     return pivot + (Y - pivot[:, None]) @ weights / weights.sum()
 
 
-def _keep_products(panel: slice, products: Floats) -> Floats:
+def keep_products(panel: slice, products: Floats) -> Floats:
     return products

@@ -23,9 +23,10 @@ GRAM_STEP = 2e9
 class DenseDesign(Design):
     gathers_cheaply = True
 
-    def __init__(self, X: NDArray) -> None:
+    def __init__(self, X: NDArray, may_read: bool = True) -> None:
         # True is any non-zero byte: it is 255 in a mask that comes from an image.
-        self.X = X.view(np.uint8) if X.dtype == bool and X.view(np.uint8).max() <= 1 else X
+        is_binary = X.dtype == bool and may_read and X.view(np.uint8).max() <= 1
+        self.X = X.view(np.uint8) if is_binary else X
         self.shape = (X.shape[0], X.shape[1])
         self.n_values = X.size
         self._in_place = dense_loops.is_readable(self.X)

@@ -55,6 +55,8 @@ class Schedule:
             costs["gram"] = forming + 3 * (self.n_steps + 30) * p**2
         if problem.bounds is None and (not design.is_sparse or short_side <= 2_000):
             costs["spectrum"] = forming + 10 * short_side**3
+        if design.is_streamed and len(costs) > 1:
+            del costs["data"]  # that loop holds all of X
         return min(costs, key=costs.__getitem__)
 
 

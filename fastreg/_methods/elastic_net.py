@@ -11,6 +11,7 @@ from fastreg._problem.problem import Problem
 from fastreg._solver.path import walk_together
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import L2, ScaledPenalty
+from fastreg._solver.schedule import WALKS_AT_ONCE
 from fastreg._solver.trace import Trace, one_after_another, side_by_side
 from fastreg._solver.walk import Walk, WarmStart
 from fastreg._spectral.primal import PrimalSpectrum
@@ -22,7 +23,6 @@ from fastreg.results.criteria import RidgedSupport
 FEW_COLUMNS = 200
 # A path that ends this far down holds most columns of tall data.
 DEEP_PATH = 0.02
-WALKS_AT_ONCE = 16
 # The most columns whose Gram matrix a path keeps for its degrees of freedom.
 LARGEST_KEPT_GRAM = 1500
 
@@ -41,7 +41,7 @@ def elastic_net(problem: Problem, l1_ratio: float) -> Method:
 
 def _wants_gram(problem: Problem) -> bool:
     p, options = problem.design.shape[1], problem.options
-    if p <= FEW_COLUMNS:
+    if p <= FEW_COLUMNS or problem.design.prefers_gram:
         return True
     if not problem.design.affords_gram or (options.max_features or p) < p / 8:
         return False

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from fastreg._checks import per_row_and_output, read_labels, read_weights, real_array, refuse
 from fastreg._design.base import Design
+from fastreg._design.lazy import computed
 from fastreg._design.read import Names, read_design
 from fastreg._families.losses import FAMILIES, Family
 from fastreg._families.response import read_response
 from fastreg._problem.folds import Folds, read_folds
+from fastreg._problem.large import compute_in_pass, may_share_pass, refuse_what_cannot_stream
 from fastreg._problem.options import Options
 from fastreg._types import Floats, Indices
 
@@ -79,15 +81,31 @@ def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
     options = Options(**{name: value for name, value in given.items() if name not in DATA_OPTIONS})
     design, names = read_design(X)
     n, p = design.shape
-    (Y, classes), offset = read_response(options.family, y, n), given.get("offset")
+    y_waits = may_share_pass(design, y, given.get("offset"), options)
+    given = computed(given if y_waits else given | {"y": y}, X)
+    y, offset, options.cv = given.get("y", y), given.get("offset"), given.get("cv")
+    weights = read_weights(given.get("sample_weight"), n)
+
+    def folds_for(strata: Indices | None) -> Folds | None:
+        if options.cv is None and given.get("cv_groups") is None:
+            return None
+        return read_folds(options.cv, (X, y, given.get("cv_groups")), weights, options.seed, strata)
+
+    factors = _factors(given.get("penalty_factor"), names, p)
+    bounds, folds = _bounds(given.get("bounds"), names, p), None
+    if y_waits:
+        refuse_what_cannot_stream(design, options, y.size // n)
+        y = compute_in_pass(design, y, folds := folds_for(None), weights, options)
+    Y, classes = read_response(options.family, y, n)
+    refuse_what_cannot_stream(design, options, len(Y))
     problem = Problem(
         design,
         names,
         Y,
-        read_weights(given.get("sample_weight"), n),
+        weights,
         None if offset is None else per_row_and_output("offset", offset, n, len(Y)),
-        _factors(given.get("penalty_factor"), names, p),
-        _bounds(given.get("bounds"), names, p),
+        factors,
+        bounds,
         options,
         classes,
     )
@@ -101,9 +119,7 @@ def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
             f"warm_start was fitted to {start.n_features} columns and {start.n_outputs} outputs, "
             f"but X has {p} columns and y {len(Y)} outputs"
         )
-    if options.cv is not None or given.get("cv_groups") is not None:
-        data = X, y, given.get("cv_groups")
-        problem.folds = read_folds(options.cv, data, problem.weights, options.seed, problem.strata)
+    problem.folds = folds or folds_for(None if options.cv is None else problem.strata)
     return problem
 
 

@@ -9,14 +9,13 @@ import numpy as np
 from fastreg._design.crosses import Crosses, crosses
 from fastreg._design.dense import DenseDesign
 from fastreg._design.moments import Scatter
+from fastreg._problem.large import FEW_RESPONSES, shared_parts
 from fastreg._problem.problem import Problem
-from fastreg._solver.sample import FEW_RESPONSES, Sample, checked, summarize
+from fastreg._solver.sample import Sample, checked, summarize
 from fastreg._solver.trace import Trace
 from fastreg._threads import Team
 from fastreg._types import Flags, Floats
 
-# The cross-products of all parts may take as much room as X, or this many values.
-SCATTER_VALUES = 2**25
 # A squared error below this share of y's variance has too few digits left in cross-products.
 RESOLVED = 1e-7
 
@@ -53,10 +52,9 @@ class Resamples:
         self.sums: PartialSums[Scatter] | None = None
         self.crosses: PartialSums[Crosses] | None = None  # only with many responses
         few, intercept = Y if len(Y) <= FEW_RESPONSES else Y[:1], problem.options.intercept
-        p = design.shape[1]
-        room = max(SCATTER_VALUES, design.n_values) // ((p + len(Y)) * (p + len(few)))
-        shares = gram and not problem.options.leaves_one_out and (few is Y or not design.is_sparse)
-        if shares and (atoms := self.folds.atoms(min(room // 2, 4 * len(self.folds.tests)))):
+        is_summable = few is Y or isinstance(design, DenseDesign)
+        shares = gram and is_summable and not problem.options.leaves_one_out
+        if shares and (atoms := shared_parts(design, self.folds, len(Y))):
             parts, self.trains, self.tests = atoms
             self.sums = PartialSums(design.scatters(parts, few, weights, intercept, team))
             if few is not Y:

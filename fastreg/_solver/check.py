@@ -46,6 +46,10 @@ class Check:
         )  # fmt: skip
         return Findings(*found)
 
+    def narrowed(self, panel: slice) -> "Check":
+        """For an X of these columns alone. It is small enough to send to where they are."""
+        return replace(self, scales=self.scales[:, panel].copy(), outside=self.outside[panel])
+
     def merge(self, parts: list[Findings], gather: Callable[[Indices], Floats]) -> Findings:
         """The findings over all columns, with the strongest candidate first."""
         worst, candidates, priorities = parts[0]
@@ -90,6 +94,9 @@ class JointCheck(Check):
         entries = self.penalty.entries(correlations * self.scales[0, panel], -self.margins, panel)
         # A group may lie across panels, so it waits for all of them.
         return self._rank(panel, entries[:, 0]) if self.penalty.groups is None else entries
+
+    def narrowed(self, panel: slice) -> Check:
+        return replace(super().narrowed(panel), penalty=self.penalty.narrowed(panel))  # type: ignore[call-arg]
 
     def _rank(self, panel: slice, entries: Floats) -> Findings:
         scales = np.ones((3, entries.shape[1]))

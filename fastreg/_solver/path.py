@@ -8,7 +8,7 @@ from fastreg._simd.kernels import aligned_rows
 from fastreg._solver.check import Check, Findings
 from fastreg._solver.walk import Walk
 from fastreg._threads import Team
-from fastreg._types import Floats
+from fastreg._types import Floats, Indices
 
 
 @dataclass
@@ -24,6 +24,29 @@ class SharedPass:
             check.digest(panel, products[start:end])
             for check, start, end in zip(self.checks, starts, self.ends, strict=False)
         ]
+
+    def narrowed(self, panel: slice) -> "PanelPass":
+        return PanelPass([check.narrowed(panel) for check in self.checks], self.ends)
+
+
+class PanelPass(SharedPass):
+    """For one panel of an X that is not in memory. It also tells which columns to keep at hand."""
+
+    def __call__(self, panel: slice, products: Floats) -> list[Findings]:
+        return [
+            own._replace(candidates=own.candidates + panel.start) if type(own) is Findings else own
+            for own in super().__call__(slice(0, products.shape[1]), products)
+        ]
+
+    @property
+    def quota(self) -> int:
+        return sum(check.quota for check in self.checks)
+
+    def candidates(self, results: list[Findings]) -> tuple[Indices, Floats]:
+        if type(results[0]) is not Findings:  # groups are ranked only after the pass
+            return np.empty(0, np.intp), np.empty(0)
+        _, columns, priorities = zip(*results, strict=True)
+        return np.concatenate(columns), np.concatenate(priorities)
 
 
 def walk_together(walks: list[Walk], team: Team) -> None:

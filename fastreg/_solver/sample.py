@@ -8,12 +8,10 @@ import numpy as np
 
 from fastreg._design.moments import SMALLEST_SQUARE, Moments
 from fastreg._design.read import refuse_columns
+from fastreg._problem.large import FEW_RESPONSES
 from fastreg._problem.problem import Problem
 from fastreg._threads import Team
 from fastreg._types import Floats
-
-# More responses than this stay out of a Scatter, which would cross them with each other.
-FEW_RESPONSES = 32
 
 
 @dataclass

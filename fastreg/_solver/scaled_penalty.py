@@ -1,7 +1,8 @@
 """The caller's penalty and bounds, restated for the coefficients of unit-norm columns."""
 
 from functools import cached_property
-from typing import NamedTuple
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -98,6 +99,14 @@ class ScaledPenalty:
         if self.problem.ties_outputs:
             return np.sqrt(np.einsum("lkj,lkj->lj", entries, entries))[:, None]
         return entries.max(axis=1, keepdims=True) if self.groups is None else entries
+
+    def narrowed(self, panel: slice) -> "ScaledPenalty":
+        """Only what `entries` needs, for an X of these columns alone."""
+        twin: Any = object.__new__(ScaledPenalty)
+        twin.scales = self.scales[:, panel]
+        twin.groups = None if self.groups is None else self.groups[panel]
+        twin.problem = SimpleNamespace(ties_outputs=self.problem.ties_outputs)
+        return twin
 
     def pooled(self, entries: Floats) -> Floats:
         """From the `entries` of all columns, each one's with its group, as (lambdas, columns)."""

@@ -11,6 +11,7 @@ LONGEST_JUMP = 0.6
 # Below this share of the first lambda, steps no longer help.
 DEEPEST_WAYPOINT = 1e-6
 
+WALKS_AT_ONCE = 16
 BLOCK_LENGTH, LONGEST_BLOCK = 12, 40
 # A block's last lambda over the one before its first: the usual ratio, and the least.
 BLOCK_SPAN, WIDEST_BLOCK = 0.6, 0.3

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from fastreg._problem.problem import Problem
 from fastreg._simd.kernels import aligned_rows
 from fastreg._solver.columns import Columns, as_columns
 from fastreg._solver.sample import Sample
+from fastreg._solver.schedule import BLOCK_LENGTH, WALKS_AT_ONCE
 from fastreg._threads import Team, split
 from fastreg._types import Floats, Indices
 
@@ -14,12 +16,19 @@ from fastreg._types import Floats, Indices
 WIDEST_GRAM = 4
 
 
+def values_held(problem: Problem, n_columns: int) -> int:
+    """Roughly, by working sets of this size and their residuals, for all paths that run at once."""
+    n_paths = problem.n_fits * (1 if problem.folds is None else 1 + len(problem.folds.tests))
+    n_vectors = BLOCK_LENGTH * len(problem.Y) // problem.n_fits
+    return min(n_paths, WALKS_AT_ONCE) * (n_columns + n_vectors) * problem.design.shape[0]
+
+
 class Store:
     """`Z` has a standardized column in each row. `gram` is Z Z', or None if that does not pay."""
 
     def __init__(self, sample: Sample, row_scale: Floats, team: Team, with_gram: bool) -> None:
         self.design, self.moments = sample.problem.design, sample.moments
-        self.row_scale, self.team = row_scale, team
+        self.problem, self.row_scale, self.team = sample.problem, row_scale, team
         self.Z: Any = np.empty((0, len(row_scale)))
         self._rows, self._gram = self.Z, np.empty((0, 0))
         self.gram: Floats | None = self._gram if with_gram and not self.design.is_sparse else None
@@ -29,6 +38,10 @@ class Store:
         if self.design.is_sparse:
             self.Z = self.design.gather(columns, self.moments, self.row_scale, self.team)
             return
+        self.design.require_room(
+            values_held(self.problem, len(columns)),
+            f"a working set of {len(columns)} columns with family={self.problem.options.family!r}",
+        )
         self._reserve(len(columns))
         fresh = self.design.gather(columns[changed], self.moments, self.row_scale, self.team)
         self.Z = self._rows[: len(columns)]

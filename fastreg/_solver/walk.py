@@ -9,6 +9,7 @@ from fastreg._solver.lanes import Block, Lanes
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import ScaledPenalty
 from fastreg._solver.schedule import LONGEST_BLOCK, block_end, ridge_tolerance, with_waypoints
+from fastreg._solver.store import values_held
 from fastreg._solver.subproblem import GAP, LOSS, NOISE, OBJECTIVE
 from fastreg._solver.trace import Trace
 from fastreg._solver.unpenalized import fit_only, refuse_if_endless
@@ -59,7 +60,10 @@ class Walk:
     def _start(self) -> float:
         """Fits the unpenalized columns. Returns the lambda at which the first other one enters."""
         moments, penalty, problem = self.sample.moments, self.penalty, self.problem
-        if penalty.l1_ratio == 0 or len(self.outside) <= 2 * SPARE_COLUMNS:
+        design, p = problem.design, len(self.outside)
+        # Most columns of tall data enter anyway, and fetching them at once saves all the checks.
+        saves_passes = design.prefers_gram and values_held(problem, p) <= design.room
+        if penalty.l1_ratio == 0 or p <= 2 * SPARE_COLUMNS or saves_passes:
             self._admit(np.arange(len(self.outside)))
         if penalty.l1_ratio == 0 and (problem.is_gaussian or not len(penalty.unpenalized)):
             return 0

@@ -40,6 +40,7 @@ class DualSpectrum(Spectrum):
     def _deflated_kernel(self) -> Floats:
         """A A' on the rows that count, with the fixed directions as its largest eigenvectors."""
         n, roots, team = self.design.shape[0], self.sample.root_weights, self.team
+        self.design.require_room(4 * n * n, f"ridge on wide data, with its {n} x {n} kernel")
 
         def add_up(share: slice) -> Floats:
             total = np.zeros((n, n))

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastreg._checks import memory_for, per_row_and_output
+from fastreg._design.lazy import is_lazy
 from fastreg._design.read import Names, read_for_prediction, refuse_columns
 from fastreg._families.losses import FAMILIES
 from fastreg._types import Floats, Indices
@@ -41,21 +42,21 @@ class Linear(ABC):
         """The expected response, or the probabilities of classes. Named columns match by name.
 
         The axes are the rows, then a path's lambdas, then the outputs if there are several.
+        For Dask data the result is a Dask array, which is not yet computed.
         """
-        predictors = self.linear_predictor(X, offset=offset)
-        return (
-            FAMILIES[self.family]
-            .mean(predictors.reshape(-1, self.n_outputs))
-            .reshape(predictors.shape)
-        )
+        predictors: Any = self.linear_predictor(X, offset=offset)
+        mean = partial(_mean, self.family, self.n_outputs)
+        return predictors.map_blocks(mean, dtype=float) if is_lazy(predictors) else mean(predictors)
 
     def classify(self, X: Any, *, offset: Any = None) -> NDArray:
         """The likeliest class, as a label of the kind that y held."""
         if self.family not in ("binomial", "multinomial"):
             raise ValueError(f"classify needs a model of classes, but this one is {self.family}")
-        predictors = self.linear_predictor(X, offset=offset)
+        predictors: Any = self.linear_predictor(X, offset=offset)
         is_binomial = self.family == "binomial"
         positions = (predictors > 0).astype(int) if is_binomial else predictors.argmax(axis=-1)
+        if self.classes is not None and is_lazy(positions):
+            return positions.map_blocks(self.classes.take, dtype=self.classes.dtype)
         return positions if self.classes is None else self.classes[positions]
 
     def save(self, file: str | PathLike | IO[bytes]) -> None:
@@ -73,6 +74,10 @@ class Linear(ABC):
             X, self.feature_names, self.n_features, self.columns
         )
         n, shape = design.shape[0], self.values.shape[:-1]
+        if hasattr(design, "lazy_product"):
+            coefs = np.asarray(self.values).reshape(prod(shape), len(columns))
+            lazy = design.lazy_product(columns, coefs, names).reshape(n, *shape) + intercepts
+            return lazy if offset is None else _with_lazy_offset(lazy, offset, self.n_outputs)
         values = self.values
         if not isinstance(values, Factored):
             values = values.reshape(prod(shape), 1, len(columns))
@@ -86,3 +91,15 @@ class Linear(ABC):
             by_output = product.reshape(n, -1, self.n_outputs)
             by_output += per_row_and_output("offset", offset, n, self.n_outputs).T[:, None]
         return product
+
+
+def _mean(family: str, n_outputs: int, predictors: Floats) -> Floats:
+    return FAMILIES[family].mean(predictors.reshape(-1, n_outputs)).reshape(predictors.shape)
+
+
+def _with_lazy_offset(predictors: Any, offset: Any, n_outputs: int) -> Any:
+    """The offset itself is computed and checked now: it is only as long as a column."""
+    n = len(predictors)
+    offset = per_row_and_output("offset", offset, n, n_outputs).T
+    shape = (n, *[1] * (predictors.ndim - 2), -1)[: predictors.ndim]
+    return predictors + offset.reshape(shape)

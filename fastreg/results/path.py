@@ -180,7 +180,7 @@ class Path(Linear):
 
     def errors(self, X: Any, y: Any, *, sample_weight: Any = None, offset: Any = None) -> Errors:
         """The mean deviance at each lambda on the training rows and on these, and their gap."""
-        predictors = self._linear_predictor(X, self.intercepts, offset)
+        predictors = np.asarray(self._linear_predictor(X, self.intercepts, offset))
         n = len(predictors)
         Y, _ = read_response(self.family, y, n, (self.n_outputs, self.classes))
         weights = read_weights(sample_weight, n)
