@@ -105,7 +105,7 @@ class StreamedDesign(Design):
             if is_missing.any():
                 wanted = self._with_read_ahead(np.unique(columns[is_missing]))
                 fresh = self._read_columns(wanted)
-                for i in is_missing.nonzero()[0]:
+                for i in np.flatnonzero(is_missing).tolist():
                     values[i] = fresh[wanted.searchsorted(columns[i])]
                 self._keep(wanted, fresh)
         return values
