@@ -93,7 +93,8 @@ def _assemble(solution: Solution, describe: bool = True) -> Path:
     fitter, lambdas, trace, cv = solution.fitter, solution.lambdas, solution.trace, solution.cv
     problem, options = fitter.problem, fitter.options
     stop_reason = fitter.why_short(lambdas[len(trace)]) if len(trace) < len(lambdas) else None
-    _warn_of(solution)
+    for warning in _warnings_of(solution):
+        (options.on_warning or _issue)(warning)
     lambdas = lambdas[: len(trace)]
     if options.lambdas is not None and len(options.lambdas) > 1:
         order = decreasing(options.lambdas)[1]
@@ -112,6 +113,7 @@ def _assemble(solution: Solution, describe: bool = True) -> Path:
         intercepts=trace.intercepts[:, 0] if is_single else trace.intercepts,
         gaps=trace.gaps,
         converged=trace.gaps <= options.tol,
+        n_iter=trace.n_iter,
         deviances=trace.deviances,
         null_deviance=trace.null_deviance,
         n_rows=problem.n_rows,
@@ -125,21 +127,23 @@ def _assemble(solution: Solution, describe: bool = True) -> Path:
     return replace(path, **extras) if extras else path
 
 
-def _warn_of(solution: Solution) -> None:
+def _issue(warning: Warning) -> None:
+    warn(str(warning), type(warning))
+
+
+def _warnings_of(solution: Solution) -> Iterator[Warning]:
     options, gaps, cv = solution.fitter.options, solution.trace.gaps, solution.cv
     worst = max(gaps.max(), solution.worst_fold_gap)
     if not worst <= options.tol:
         count = np.count_nonzero(~(gaps <= options.tol))
         where = f"at {count} of {len(gaps)} lambdas (see `converged`)" if count else "in a fold"
-        warn(
+        yield ConvergenceWarning(
             f"max_iter={options.max_iter} was reached {where}, with a relative duality gap of up "
-            f"to {worst:.1e} (tol={options.tol})",
-            ConvergenceWarning,
+            f"to {worst:.1e} (tol={options.tol})"
         )
     if cv is not None and cv.is_still_falling and len(gaps) == len(solution.lambdas):
         remedy = "add smaller lambdas" if solution.fitter.extends_grid else "raise n_steps"
-        warn(
+        yield GridWarning(
             f"the held-out loss is still falling at the smallest lambda, {cv.lambdas[-1]:.3g}, so "
-            f"a better model may lie beyond it: {remedy}",
-            GridWarning,
+            f"a better model may lie beyond it: {remedy}"
         )

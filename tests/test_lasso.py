@@ -119,3 +119,18 @@ def test_max_iter_warns_for_a_single_fit():
 def test_tol_bounds_the_gap(tol, solver):
     X, y = regression(40, 200)
     assert_certified(X, y, fr.lasso_path(X, y, n_lambdas=20, tol=tol, solver=solver), tol=tol)
+
+
+def test_a_fixed_grid_and_warnings_handed_to_a_function(small_or_wide):
+    X, y = small_or_wide
+    options = {"n_lambdas": 5, "lambda_min_ratio": 0.5, "cv": 3}
+    assert len(fr.lasso_path(X, y, **options, on_warning=id)) > 5
+    received = []
+    assert len(fr.lasso_path(X, y, **options, extend_grid=False, on_warning=received.append)) == 5
+    assert [type(warning) for warning in received] == [fr.GridWarning]
+
+
+def test_n_iter_counts_up_to_max_iter(small_or_wide):
+    path = fr.lasso_path(*small_or_wide, solver="cd", tol=1e-14, max_iter=2, on_warning=id)
+    assert path.n_iter.shape == (len(path), 1)
+    assert (path.n_iter[~path.converged] == 2).all() and not path.converged.all()

@@ -1,5 +1,6 @@
 """The options that every fitting call shares, apart from those that are data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +23,7 @@ class Options:
     lambdas: Any = None
     n_lambdas: int = 100
     lambda_min_ratio: float | None = None
+    extend_grid: bool = True
     standardize: bool = True
     intercept: bool = True
     family: str = "gaussian"
@@ -38,6 +40,7 @@ class Options:
     seed: int = 0
     n_threads: Any = None
     progress: bool | str = "auto"
+    on_warning: Callable[[Warning], None] | None = None
 
     def __post_init__(self) -> None:
         if self.lambdas is not None:
@@ -48,6 +51,7 @@ class Options:
         self.n_lambdas = integer("n_lambdas", self.n_lambdas, 1)
         if self.lambda_min_ratio is not None:
             self.lambda_min_ratio = number("lambda_min_ratio", self.lambda_min_ratio, 0, 1, True)
+        self.extend_grid = flag("extend_grid", self.extend_grid)
         self.standardize = flag("standardize", self.standardize)
         self.intercept = flag("intercept", self.intercept)
         choice("family", self.family, FAMILIES)
@@ -71,6 +75,8 @@ class Options:
         self.n_threads = usable_cores() if threads is None else integer("n_threads", threads, 1)
         if self.progress not in (True, False, "auto"):
             raise ValueError(f"progress must be True, False or 'auto', not {self.progress!r}")
+        if not (self.on_warning is None or callable(self.on_warning)):
+            raise TypeError(f"on_warning must be a function, not {self.on_warning!r}")
 
     @property
     def leaves_one_out(self) -> bool:

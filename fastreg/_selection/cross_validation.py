@@ -41,7 +41,7 @@ class Solution:
 def cross_validate(resamples: Resamples, method: Method, metric: Metric) -> Solution:
     fitter = method.set_up(resamples.whole, resamples.team)
     options, lambdas = fitter.options, fitter.lambdas()
-    may_extend = options.lambdas is None and fitter.extends_grid
+    may_extend = options.lambdas is None and options.extend_grid and fitter.extends_grid
     progress, share = resamples.team.progress, 1 / (2 + resamples.folds.codes.max())
     for extensions_left in range(MOST_EXTENSIONS * may_extend, -1, -1):
         with progress.part(0, share):

@@ -20,6 +20,7 @@ class Trace:
     gaps: Floats
     deviances: Floats  # (lambdas, fits): responses that are fitted separately each have their own
     null_deviance: Floats  # (fits,)
+    n_iter: Indices | None = None  # (lambdas, fits), from the working-set solver alone
 
     def __len__(self) -> int:
         return len(self.gaps)
@@ -32,7 +33,7 @@ class Trace:
             values = self.values[order]
         return Trace(
             self.columns, values, self.intercepts[order], self.gaps[order], self.deviances[order],
-            self.null_deviance,
+            self.null_deviance, None if self.n_iter is None else self.n_iter[order],
         )  # fmt: skip
 
     def on(self, columns: Indices) -> "Trace":
@@ -62,7 +63,7 @@ def one_after_another(traces: list[Trace]) -> Trace:
     """Stretches of one path on the same columns, as one."""
     names = "values", "intercepts", "gaps", "deviances"
     joined = {name: np.concatenate([getattr(trace, name) for trace in traces]) for name in names}
-    return replace(traces[0], **joined)
+    return replace(traces[0], **joined, n_iter=None)
 
 
 def side_by_side(traces: list[Trace]) -> Trace:
@@ -70,6 +71,7 @@ def side_by_side(traces: list[Trace]) -> Trace:
     if len(traces) == 1:
         return traces[0]
     length = min(map(len, traces))
+    n_iters = [trace.n_iter[:length] for trace in traces if trace.n_iter is not None]
     columns = np.unique(np.concatenate([trace.columns for trace in traces]))
     return Trace(
         columns,
@@ -78,4 +80,5 @@ def side_by_side(traces: list[Trace]) -> Trace:
         np.max([trace.gaps[:length] for trace in traces], axis=0),
         np.hstack([trace.deviances[:length] for trace in traces]),
         np.hstack([trace.null_deviance for trace in traces]),
+        np.hstack(n_iters) if n_iters else None,
     )

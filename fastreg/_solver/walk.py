@@ -10,7 +10,7 @@ from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import ScaledPenalty
 from fastreg._solver.schedule import LONGEST_BLOCK, block_end, ridge_tolerance, with_waypoints
 from fastreg._solver.store import values_held
-from fastreg._solver.subproblem import GAP, LOSS, NOISE, OBJECTIVE
+from fastreg._solver.subproblem import GAP, ITERATIONS, LOSS, NOISE, OBJECTIVE
 from fastreg._solver.trace import Trace
 from fastreg._solver.unpenalized import fit_only, refuse_if_endless
 from fastreg._solver.working_set import GatheredSet, WholeGram, new_working_set
@@ -50,6 +50,7 @@ class Walk:
         # The last two solutions by output and slot, then any that failed their check, as guesses.
         self.solutions = np.zeros((2, self.n_outputs, len(self.working_set.columns)))
         self.accepted: list[tuple[Indices, Floats, Floats, Floats]] = []
+        self.iterations: list[float] = []  # at each lambda, waypoints included
         self.position, self.finished, self.longest = 0, False, LONGEST_BLOCK
         self.lambda_max = self._start()
 
@@ -204,6 +205,7 @@ class Walk:
                 self.working_set, terms, everything, solutions[-1], self.team, "at lambda 0"
             )
         used = solutions.any(axis=(0, 1))
+        self.iterations += self.report[:count, ITERATIONS].tolist()
         self.accepted.append(
             (columns[used], solutions[..., used], self.levels[kept], self.report[kept])
         )
@@ -283,6 +285,7 @@ class Walk:
                 values -= (values.mean(axis=1) * is_free)[:, None]
         share = 2 if self.problem.family.is_coupled else 2 / self.n_outputs
         null_deviance = share * self.working_set.null_losses.sum(keepdims=True)
+        so_far = np.cumsum(self.iterations, dtype=np.intp)[self.wanted[: len(self.iterations)]]
         return Trace(
             columns,
             values,
@@ -290,4 +293,5 @@ class Walk:
             report[:, GAP],
             share * report[:, LOSS, None],
             null_deviance,
+            np.diff(so_far[: len(report)], prepend=0)[:, None],
         )

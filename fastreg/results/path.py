@@ -39,6 +39,7 @@ class Path(Linear):
     null_deviance: Floats
     n_rows: int
     has_intercept: bool
+    n_iter: Indices | None = None  # sweeps and Newton steps, as (lambdas, separate fits)
     stop_reason: str | None = None
     cv: CrossValidation | None = None
     degrees: Floats | RidgedSupport | None = None  # None where they count the non-zeros
