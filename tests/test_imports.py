@@ -14,6 +14,7 @@ SOURCES = sorted(
 
 # A part of the package may import from lower layers only.
 LAYERS = [
+    {"sklearn"},
     {"__init__"},
     {"bayes", "_calls", "complexity"},
     {"_fit"},
