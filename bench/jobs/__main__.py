@@ -9,13 +9,13 @@ from multiprocessing import get_context
 import numpy as np
 
 from bench import report
-from bench.jobs import complexity, descent, inputs, ridge, selection
+from bench.jobs import complexity, descent, estimators, inputs, ridge, selection
 from bench.jobs.job import Job, MissingPeerError
 from bench.jobs.measure import Measurement, measure
 
 TOPICS = {
     module.__name__.rpartition(".")[2]: module.JOBS
-    for module in (inputs, ridge, descent, selection, complexity)
+    for module in (inputs, ridge, descent, selection, complexity, estimators)
 }
 JOBS = {job.name: job for jobs in TOPICS.values() for job in jobs}
 SMALLEST_SIDE = 50
