@@ -20,5 +20,7 @@ def decreasing(lambdas: Floats) -> tuple[Floats, Indices]:
     """The distinct lambdas from the largest down, and where each of `lambdas` is among them."""
     if (lambdas[1:] < lambdas[:-1]).all():
         return lambdas, np.arange(len(lambdas))
+    if (lambdas[1:] > lambdas[:-1]).all():
+        return lambdas[::-1].copy(), np.arange(len(lambdas))[::-1]
     negated, order = np.unique(-lambdas, return_inverse=True)
     return 0.0 - negated, order

@@ -118,11 +118,13 @@ def summarize_scores(
 def _mean_and_spread(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Along the first axis, overwriting `scores`. Their own squares might not fit in a double."""
     shares = weights / weights.sum()
-    mean = np.tensordot(shares, scores, 1)
+    shape, scores = scores.shape[1:], scores.reshape(len(scores), -1)
+    mean = shares @ scores
     unit = np.where(mean, abs(mean), 1)
     scores -= mean
     scores /= unit
-    return mean, unit * np.sqrt(np.tensordot(shares, np.square(scores, out=scores), 1))
+    spread = unit * np.sqrt(shares @ np.square(scores, out=scores))
+    return mean.reshape(shape), spread.reshape(shape)
 
 
 def _result(

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_array, check_consistent_length
+from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import validate_data
 
 import fastreg as fr
@@ -83,13 +83,14 @@ class Adapter:
     ) -> Data:
         check_parameters(vars(self))
         # fastreg looks for NaN in its own pass over X, so plain arrays need no other check.
-        is_plain = _is_plain(X, 2) and _is_plain(y, 1, 1 + multi_output)
-        X, y = validate_data(
-            self, X, y, skip_check_array=is_plain, accept_sparse=("csc", "csr"),
-            multi_output=multi_output, y_numeric=not labels,
-        )  # fmt: skip
-        if is_plain and len(X) != len(y):
-            check_consistent_length(X, y)
+        if _is_plain(X, 2) and _is_plain(y, 1, 1 + multi_output) and len(X) == len(y):
+            self.n_features_in_ = X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+        else:
+            X, y = validate_data(
+                self, X, y, accept_sparse=("csc", "csr"), multi_output=multi_output,
+                y_numeric=not labels,
+            )  # fmt: skip
         return Data(X, y, read_weights(sample_weight, y))
 
     def _options(self, data: Data) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Ridge, whose alpha is fastreg's lambda times the total weight of the rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
@@ -15,15 +16,15 @@ from fastreg.sklearn._selection import CrossValidated, Split, metadata_of, rows_
 
 
 class _Ridge(Adapter):
-    def _keep(self, data: Data, path: fr.Path, positions: Any) -> None:
+    def _keep(self, data: Data, path: fr.Path, positions: Sequence[int]) -> None:
         """Keeps the model at one position, or each target's model at its own."""
-        positions = np.broadcast_to(positions, path.n_outputs)
-        coef, intercept = np.empty((path.n_outputs, path.n_features)), np.empty(path.n_outputs)
-        for position in set(positions.tolist()):
-            model, own = path[position], positions == position
-            coef[own] = np.atleast_2d(model.coef)[own]
-            intercept[own] = np.atleast_1d(model.intercept)[own]
-        self._keep_regression(data, coef if len(coef) > 1 else coef[0], intercept)
+        first, *others = set(positions)
+        model = path[first]
+        coef, intercept = model.coef, model.intercept
+        for position in others:
+            model, own = path[position], np.equal(positions, position)
+            coef[own], intercept[own] = model.coef[own], model.intercept[own]
+        self._keep_regression(data, coef, intercept)
         self._keep_path(path)
 
 
@@ -50,7 +51,7 @@ class Ridge(_Ridge, sk.Ridge):
         else:  # one model needs no spectrum
             path = _as_path(fr.ridge(data.X, data.y, lambdas[0], **self._options(data)), data)
             path.has_intercept = self.fit_intercept
-        self._keep(data, path, np.arange(len(lambdas)))
+        self._keep(data, path, range(len(lambdas)))
         self.n_iter_, self.solver_ = iterations(path).max(axis=0), self.solver
         return self
 
@@ -113,7 +114,7 @@ class RidgeCV(_Ridge, CrossValidated, sk.RidgeCV):
         path, scorer = self._fit_alphas(train, alphas), get_scorer(self.scoring or "r2")
         params, candidate, scores = metadata_of(params, split[1], len(data.y)), Ridge(), []
         for position, candidate.alpha in enumerate(alphas):
-            candidate._keep(train, path, position)
+            candidate._keep(train, path, [position])
             scores.append(scorer(candidate, test.X, test.y, **params))
         return scores
 
