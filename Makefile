@@ -6,7 +6,7 @@ INSTALLED := $(VENV)/.installed
 # An editable install rebuilds on import, and looks for ninja and Cython on PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo images test sanitize lint bench bench-jobs bench-kernels
+.PHONY: demo images test test-sklearn sanitize lint bench bench-jobs bench-kernels
 
 demo: $(INSTALLED)
 	mkdir -p build/demo
@@ -21,6 +21,10 @@ images: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(TEST_ENV) $(BIN)/python -m pytest $(ARGS)
+
+# scikit-learn's own tests of its linear models, with fastreg.sklearn in their place.
+test-sklearn: $(INSTALLED)
+	$(BIN)/python tests/sklearn_adapters/upstream.py $(ARGS)
 
 # The tests on a build of their own, with bounds checks and GCC's address and undefined-behaviour
 # sanitizers. Python is not built with them, so their runtime is preloaded, and C++'s with it for
