@@ -9,13 +9,13 @@ from multiprocessing import get_context
 import numpy as np
 
 from bench import report
-from bench.jobs import complexity, descent, estimators, inputs, ridge, selection
+from bench.jobs import complexity, descent, estimators, inputs, large, ridge, selection
 from bench.jobs.job import Job, MissingPeerError
 from bench.jobs.measure import Measurement, measure
 
 TOPICS = {
     module.__name__.rpartition(".")[2]: module.JOBS
-    for module in (inputs, ridge, descent, selection, complexity, estimators)
+    for module in (inputs, ridge, descent, selection, complexity, estimators, large)
 }
 JOBS = {job.name: job for jobs in TOPICS.values() for job in jobs}
 SMALLEST_SIDE = 50
@@ -28,7 +28,12 @@ def cells(job: Job, shape: tuple[int, int], result: Measurement) -> dict[str, st
         ratio, target = f"{report.times(1 / cost)} as fast", f">= {job.speedup:g}x"
         met = 1 / cost >= job.speedup
     else:
-        ratio, target, met = f"{cost:.2f}x the time", f"<= {job.cost:g}x", cost <= job.cost
+        ratio, target = f"{cost:.2f}x the time", f"<= {job.cost:g}x" if job.cost else ""
+        met = not job.cost or cost <= job.cost
+    if job.passes:
+        ratio += f", passes: {result.passes:.3g}"
+        target += f", passes <= {job.passes:g}"
+        met &= result.passes <= job.passes
     if not np.isnan(result.extra_mb):
         ratio += f", {result.extra_mb:.0f} MB"
         target += f", < {job.extra_mb:g} MB"
@@ -40,7 +45,7 @@ def cells(job: Job, shape: tuple[int, int], result: Measurement) -> dict[str, st
         "against": job.rival,
         "its seconds": f"{result.rival_seconds:.3g}",
         "result": ratio,
-        "target": target,
+        "target": target.lstrip(", "),
         "met": "yes" if met else "no",
         "error": f"{result.error:.0e}",
     }

@@ -40,6 +40,7 @@ class Job:
     speedup: float | None = None
     cost: float | None = None
     extra_mb: float | None = None
+    passes: float | None = None  # the most that fastreg may log
     tolerance: float = 1e-6  # for the contest's error
 
 

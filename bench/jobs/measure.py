@@ -1,8 +1,11 @@
 """Time a job's two sides in turns, so that a change in the machine's load falls on both."""
 
+import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,11 +21,12 @@ BUDGET = 6.0  # seconds after which a side sits out the remaining rounds
 
 
 class Measurement(NamedTuple):
-    """The best time of each side, fastreg's peak extra memory, and the contest's error."""
+    """Each side's best time, fastreg's peak extra memory and passes, and the contest's error."""
 
     seconds: float
     rival_seconds: float
     extra_mb: float
+    passes: float
     error: float
 
 
@@ -39,11 +43,15 @@ class Side:
         """Repeat the call for a turn, unless the budget is spent."""
         end = min(self.spent + TURN, BUDGET)
         while self.spent < end:
-            start = time.perf_counter()
-            result = self.call()
-            elapsed = time.perf_counter() - start
-            seconds, self.answer = result if isinstance(result, SelfTimed) else (elapsed, result)
-            self.best, self.spent = min(self.best, seconds), self.spent + elapsed
+            self.run()
+
+    def run(self) -> None:
+        """Time the call once."""
+        start = time.perf_counter()
+        result = self.call()
+        elapsed = time.perf_counter() - start
+        seconds, self.answer = result if isinstance(result, SelfTimed) else (elapsed, result)
+        self.best, self.spent = min(self.best, seconds), self.spent + elapsed
 
 
 def peak_extra_mb(call: Callable[[], Any]) -> float:
@@ -57,14 +65,29 @@ def peak_extra_mb(call: Callable[[], Any]) -> float:
     return (resident_bytes("VmHWM") - before) / 1e6
 
 
+@contextmanager
+def logged_passes() -> Iterator[list[Any]]:
+    """Collect the records of the passes that fastreg makes over data outside memory."""
+    logger, log = logging.getLogger("fastreg.passes"), BufferingHandler(10**6)
+    logger.setLevel(logging.INFO)
+    logger.addHandler(log)
+    yield log.buffer
+    logger.removeHandler(log)
+
+
 def measure(job: Job, shape: tuple[int, int]) -> Measurement:
     """Run a job. Memory comes first, before a freed block is there to be used again unseen."""
     contest = job.prepare(*shape)
-    extra_mb = peak_extra_mb(contest.ours) if job.extra_mb else np.nan
     ours, rival = Side(contest.ours), Side(contest.rival)
+    with logged_passes() as log:
+        extra_mb = peak_extra_mb(ours.run) if job.extra_mb else np.nan
+        if job.passes and not ours.spent:
+            ours.run()
+    passes = sum(record.share for record in log)
     for count in range(ROUNDS):
         ours.take_turn()
         # A rival to be beaten gets its better of all BLAS threads and one.
         with threadpool_limits(1 if job.speedup and count % 2 else None):
             rival.take_turn()
-    return Measurement(ours.best, rival.best, extra_mb, contest.error(ours.answer, rival.answer))
+    error = contest.error(ours.answer, rival.answer)
+    return Measurement(ours.best, rival.best, extra_mb, passes, error)

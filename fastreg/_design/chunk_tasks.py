@@ -1,5 +1,6 @@
 """What runs where a chunk is. Each task hands its chunk to the design for data in memory."""
 
+from collections.abc import Callable
 from functools import reduce
 from operator import add
 from typing import Any
@@ -11,6 +12,7 @@ from scipy import sparse
 from fastreg._design.base import as_array
 from fastreg._design.moments import Scatter
 from fastreg._design.read import Names, read_in_memory, refuse_columns
+from fastreg._design.streamed import Shortlist, Shortlister, sum_by_runs
 from fastreg._simd.kernels import aligned_rows
 from fastreg._threads import Team
 from fastreg._types import Floats, Indices
@@ -58,11 +60,24 @@ def products(chunk: Any, shift: Floats, V: Floats, square: bool) -> Floats:
 
 
 def columns_of(chunk: Any, columns: Indices) -> NDArray:
-    return as_array(_values(chunk)[:, columns]).T
+    values = _values(chunk)
+    if sparse.issparse(values) or not values.flags.c_contiguous:
+        return as_array(values[:, columns]).T
+    return values.take(columns, axis=1).T  # row by row, which indexing does not do
 
 
-def shortlisted(chunk: Any, digested: tuple[Any, Indices], first: int) -> NDArray:
-    return columns_of(chunk, digested[1] - first)
+def shortlisted(chunk: Any, found: Shortlist, first: int) -> NDArray:
+    return columns_of(chunk, found.fresh - first)
+
+
+def scan_panel(chunk: Any, shift: Floats, V: Floats, shortlister: Shortlister) -> list[Any]:
+    """All the steps for a chunk that has whole columns."""
+    found = shortlister(products(chunk, shift, V, shortlister.square))
+    return [found, shortlisted(chunk, found, shortlister.panel.start)]
+
+
+def sum_over_rows(task: Callable, chunk: Any, per_row: Floats) -> Any:
+    return sum_by_runs(task, by_row(chunk), per_row)
 
 
 def scatters(

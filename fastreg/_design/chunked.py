@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
-from dask.task_spec import Alias, TaskRef
+from dask.task_spec import Alias, Task, TaskRef
 from numpy.typing import NDArray
 
 from fastreg._design import chunk_tasks as tasks
 from fastreg._design.base import Design, Result, as_array, keep_products
 from fastreg._design.dense import DenseDesign
-from fastreg._design.graph import Graph
+from fastreg._design.graph import Graph, as_list, inline
 from fastreg._design.moments import Scatter
 from fastreg._design.read import Names
 from fastreg._design.streamed import StreamedDesign, log_pass
@@ -66,14 +66,14 @@ class ChunkedDesign(StreamedDesign):
     def pass_cost(self) -> float:
         return super().pass_cost + CHUNK_COST * len(self.bands) * len(self.panels)
 
-    def _chunk(self, graph: Graph, i: int, j: int) -> TaskRef:
+    def _chunk(self, i: int, j: int) -> Task:
         shape = self.X.chunks[0][i], self.X.chunks[1][j]
-        return graph.task(tasks.checked, TaskRef((self.X.name, i, j)), shape)
+        return inline(tasks.checked, TaskRef((self.X.name, i, j)), shape)
 
-    def _band(self, graph: Graph, i: int) -> TaskRef:
+    def _band(self, i: int) -> Task:
         if len(self.panels) > 1:
             self.require_room(self.X.chunks[0][i] * self.shape[1], "joining a row of X's chunks")
-        return graph.task(tasks.side_by_side, *(self._chunk(graph, i, j) for j in self.panels))
+        return inline(tasks.side_by_side, *(self._chunk(i, j) for j in self.panels))
 
     def _log(self, purpose: str, bands: Any, panels: Any) -> None:
         heights, widths = self.X.chunks
@@ -92,7 +92,7 @@ class ChunkedDesign(StreamedDesign):
         graph = Graph(self._source)  # the pivots come from the same pass
         (i,) = _within(self.bands, np.array([weights.argmax()]))
         own = graph.shared(weights[self.bands[i]])
-        shifts = [graph.task(tasks.pivot, self._chunk(graph, i, j), own) for j in self.panels]
+        shifts = [graph.task(tasks.pivot, self._chunk(i, j), own) for j in self.panels]
         sums, pivots = self._scan(graph, shifts, V, keep_products, True, shifts)
         return np.concatenate(pivots), np.hstack(sums)
 
@@ -102,11 +102,12 @@ class ChunkedDesign(StreamedDesign):
     ) -> list[Result]:  # fmt: skip
         team.checkpoint()
         graph = Graph(self._source)
-        shifts = [graph.shared(shift[panel]) for panel in self.panels.values()]
+        send = graph.shared if len(self.bands) > 1 else np.asarray
+        shifts = [send(shift[panel]) for panel in self.panels.values()]
         return self._scan(graph, shifts, V, digest, square, [])[0]
 
     def _scan(
-        self, graph: Graph, shifts: list[TaskRef], V: Floats, digest: Callable, square: bool,
+        self, graph: Graph, shifts: list[Any], V: Floats, digest: Callable, square: bool,
         extras: list[TaskRef],
     ) -> tuple[list[Any], list[Any]]:  # fmt: skip
         """Each panel's digest, and the values of `extras`."""
@@ -114,41 +115,46 @@ class ChunkedDesign(StreamedDesign):
         vectors = [graph.shared(V[:, rows]) for rows in self.bands.values()]
         outputs = []
         for (j, panel), shift in zip(self.panels.items(), shifts, strict=True):
-            chunks = [self._chunk(graph, i, j) for i in self.bands]
+            chunks = [self._chunk(i, j) for i in self.bands]
+            shortlister = self._shortlister(digest, panel, square)
+            if len(chunks) == 1:
+                task = graph.task(tasks.scan_panel, chunks[0], shift, vectors[0], shortlister)
+                outputs.append(task)
+                continue
             terms = [
                 graph.task(tasks.products, chunk, shift, own, square)
                 for chunk, own in zip(chunks, vectors, strict=True)
             ]
-            shortlister = self._shortlister(digest, panel, square)
-            size = self.shape[0] * self.X.chunks[1][j] * self.dtype.itemsize
-            if len(chunks) > 1 and size > WAITING_BYTES:
-                shortlister.count = 0
+            if self.shape[0] * self.X.chunks[1][j] * self.dtype.itemsize > WAITING_BYTES:
+                shortlister.most = 0
             digested = graph.task(shortlister, graph.tree(tasks.total, terms))
-            waiting = chunks if shortlister.count else []
+            waiting = chunks if shortlister.most else []
             pieces = [graph.task(tasks.shortlisted, own, digested, panel.start) for own in waiting]
-            outputs.append(graph.listed([digested, *pieces]))
-        computed, results = self._compute(graph, outputs + extras), []
-        for (result, columns), *pieces in computed[: len(outputs)]:
-            results.append(result)
-            if pieces:
-                self._keep(columns, np.hstack(pieces))
-        return results, computed[len(outputs) :]
+            outputs.append(graph.task(as_list, digested, *pieces))
+        computed = self._compute(graph, outputs + extras)
+        by_panel = computed[: len(outputs)]
+        with self._lock:
+            self.kept.touch(np.concatenate([found.old for found, *_ in by_panel]))
+            for found, *pieces in by_panel:
+                # Another thread's pass may have brought some of them meanwhile.
+                if (is_new := ~self.kept.has(found.fresh)).any():
+                    self.kept.put(found.fresh[is_new], np.hstack(pieces)[is_new])
+        return [found.result for found, *_ in by_panel], computed[len(outputs) :]
 
     def _with_read_ahead(self, columns: Indices) -> Indices:
         """A run of neighbours is part of a sweep, which would make its chunks again and again."""
         first, last = columns[0], columns[-1]
         if len(columns) < 64 or last - first > 2 * len(columns):
             return columns
-        return np.union1d(columns, np.arange(first, min(first + self.capacity // 4, self.shape[1])))
+        stop = min(first + self.kept.capacity // 2, self.shape[1])
+        return np.union1d(columns, np.arange(first, stop))
 
     def _read_columns(self, columns: Indices) -> NDArray:
         graph, held = Graph(self._source), _within(self.panels, columns)
         self._log(f"{len(columns)} columns", self.bands, held)
         local = {j: columns[own] - self.panels[j].start for j, own in held.items()}
         places = list(product(self.bands, held))
-        pieces = [
-            graph.task(tasks.columns_of, self._chunk(graph, i, j), local[j]) for i, j in places
-        ]
+        pieces = [graph.task(tasks.columns_of, self._chunk(i, j), local[j]) for i, j in places]
         values = np.empty((len(columns), self.shape[0]), self.dtype)
         for (i, j), piece in zip(places, self._compute(graph, pieces), strict=True):
             values[held[j], self.bands[i]] = piece
@@ -169,7 +175,7 @@ class ChunkedDesign(StreamedDesign):
         log_pass("cross-products")
         terms = [
             graph.task(
-                tasks.scatters, self._band(graph, i), None if labels is None else labels[rows], Y,
+                tasks.scatters, self._band(i), None if labels is None else labels[rows], Y,
                 _compact(weights[rows]), intercept,
             )
             for (i, rows), Y in zip(self.bands.items(), Ys, strict=True)
@@ -216,6 +222,16 @@ class ChunkedDesign(StreamedDesign):
         self._summed = Summed(labels, Y, weights, self._in_order(found, parts))
         return Y.T.reshape(y.shape)
 
+    def sum_over_rows(self, task: Callable, per_row: Floats, team: Team) -> Any:
+        log_pass("gradients and Hessians")
+        graph = Graph(self._source)
+        shared = graph.shared(task)
+        terms = [
+            graph.task(tasks.sum_over_rows, shared, self._band(i), per_row[:, rows])
+            for i, rows in self.bands.items()
+        ]
+        return self._compute(graph, [graph.tree(tasks.total, terms)])[0]
+
     def take_rows(self, rows: slice) -> Design:
         """In memory. A sweep in short runs makes each chunk once, as recent ones are kept."""
         pieces = [
@@ -233,7 +249,7 @@ class ChunkedDesign(StreamedDesign):
                 self.require_room(size, "a row of X's chunks")
                 self._log("a run of rows", [i], self.panels)
                 graph = Graph(self._source)
-                (recent[i],) = graph.compute([graph.task(tasks.by_row, self._band(graph, i))])
+                (recent[i],) = graph.compute([graph.task(tasks.by_row, self._band(i))])
                 if len(recent) > max(2, self.room // (2 * size)):
                     del recent[next(iter(recent))]
             return recent[i]
@@ -248,11 +264,11 @@ class ChunkedDesign(StreamedDesign):
             j: (graph.shared(columns[own] - self.panels[j].start), graph.shared(coefs[:, own]))
             for j, own in held.items()
         }
-        rows = ([task(i, j, self._chunk(graph, i, j), *inputs[j]) for j in held] for i in bands)
+        rows = ([task(i, j, self._chunk(i, j), *inputs[j]) for j in held] for i in bands)
         return [graph.tree(tasks.total, terms) for terms in rows]
 
     def multiply(self, columns: Indices, coefs: Floats, rows: Indices | None = None) -> Floats:
-        if len(columns) <= self.capacity:  # the folds of a path all want much the same columns
+        if len(columns) <= self.kept.capacity:  # the folds of a path all want much the same columns
             kept = DenseDesign(self._columns(columns).T, may_read=False)
             return kept.multiply(np.arange(len(columns)), coefs, rows)
         rows = np.arange(self.shape[0]) if rows is None else rows

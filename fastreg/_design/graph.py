@@ -31,20 +31,22 @@ class Graph:
         self.tasks[key] = DataNode(key, value)
         return TaskRef(key)
 
-    def tree(self, combine: Callable, terms: list[TaskRef]) -> TaskRef:
+    def tree(self, combine: Callable, terms: list[Any]) -> Any:
         """Its shape is fixed, so the rounding does not depend on which task ends first."""
         while len(terms) > 1:
             starts = range(0, len(terms), FAN_IN)
             terms = [self.task(combine, *terms[i : i + FAN_IN]) for i in starts]
         return terms[0]
 
-    def listed(self, items: list[TaskRef]) -> TaskRef:
-        return self.task(as_list, *items)
-
     def compute(self, items: list[TaskRef]) -> list[Any]:
         """On the current scheduler."""
-        key = self.listed(items).key
+        key = self.task(as_list, *items).key
         return Delayed(key, self.tasks).compute()
+
+
+def inline(function: Callable, *arguments: Any) -> Task:
+    """A step within the task that uses it, which costs the scheduler nothing."""
+    return Task(None, function, *arguments)
 
 
 def as_list(*items: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import mmap
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from fastreg._design.base import Design, Result
 from fastreg._design.dense import DenseDesign
 from fastreg._design.moments import Scatter
-from fastreg._design.streamed import StreamedDesign, log_pass
+from fastreg._design.streamed import StreamedDesign, log_pass, sum_by_runs
 from fastreg._threads import Team, split
 from fastreg._types import Floats, Indices
 
@@ -28,10 +29,8 @@ def is_mapped(array: object) -> bool:
 
 class MappedDesign(StreamedDesign):
     def __init__(self, X: NDArray) -> None:
-        super().__init__((X.shape[0], X.shape[1]), X.dtype)
         self.X, self.by_row = X, abs(X.strides[0]) > abs(X.strides[1])
-        if not self.by_row:
-            self.capacity = 0  # a column costs no more than its own length
+        super().__init__((X.shape[0], X.shape[1]), X.dtype, keeps_columns=self.by_row)
 
     def _whole(self) -> DenseDesign:
         return DenseDesign(self.X, may_read=False)
@@ -58,11 +57,12 @@ class MappedDesign(StreamedDesign):
                 DenseDesign(stripe[rows]).all_products(shift[panel], V[:, rows], team, square)
                 for rows in split(len(stripe), max(1, stripe.nbytes // BLOCK_BYTES), multiple=16)
             )
-            result, columns = self._shortlister(digest, panel, square)(sum(parts, next(parts)))
-            if stripe.nbytes <= self.budget:  # or else its first rows may have left the cache
-                columns = columns[[j not in self._kept for j in columns.tolist()]]
-                self._keep(columns, self.X[:, columns].T)
-            results.append(result)
+            with self._lock:
+                found = self._shortlister(digest, panel, square)(sum(parts, next(parts)))
+                self.kept.touch(found.old)
+                if stripe.nbytes <= self.budget:  # or else its first rows may have left the cache
+                    self.kept.put(found.fresh, self.X[:, found.fresh].T)
+            results.append(found.result)
         return results
 
     def _share_of(self, columns: Indices) -> float:
@@ -85,6 +85,15 @@ class MappedDesign(StreamedDesign):
         self.require_room(self.shape[1] ** 2, f"the cross-products of {self.shape[1]} columns")
         log_pass("cross-products")
         return self._whole().scatters(parts, Y, weights, intercept, team)
+
+    def sum_over_rows(self, task: Callable, per_row: Floats, team: Team) -> Any:
+        log_pass("gradients and Hessians")
+        total: Any = 0
+        for block in split(self.shape[0], 1 + self.X.nbytes // BLOCK_BYTES):
+            X, own = self.X[block], per_row[:, block]
+            shares = [(task, X[rows], own[:, rows]) for rows in split(len(X), team.size)]
+            total += sum(team.map(lambda share: sum_by_runs(*share), shares))
+        return total
 
     def take_rows(self, rows: slice) -> Design:
         log_pass("a run of rows", len(self.X[rows]) / self.shape[0])

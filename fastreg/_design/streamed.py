@@ -5,25 +5,28 @@ import os
 import threading
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastreg._design import dense_loops
-from fastreg._design.base import Design
+from fastreg._design.base import Design, as_array
+from fastreg._design.kept import KeptColumns
 from fastreg._design.moments import Moments
 from fastreg._simd.kernels import aligned_rows
 from fastreg._threads import Team, split
-from fastreg._types import Floats, Indices
+from fastreg._types import Flags, Floats, Indices
 
 BUDGET_VARIABLE, DEFAULT_BUDGET_MB = "FASTREG_BUDGET_MB", 2000
 # Up to here, X'X in the first pass costs less than the further passes that it saves.
 WIDEST_GRAM = 4000
 # Candidates are not spread evenly, so a panel keeps this many times its share of them.
-SLACK = 4
+SLACK = 2
 # How many columns the first pass keeps, of those that correlate best with y.
 FIRST_QUOTA = 256
+RUN_ROWS = 1024
 
 
 def log_pass(purpose: str, share: float = 1.0) -> None:
@@ -38,21 +41,29 @@ def _budget() -> int:
     return int(text) * 10**6
 
 
+def sum_by_runs(task: Callable, X: Any, per_row: Floats) -> Any:
+    runs = split(X.shape[0], 1 + X.shape[0] // RUN_ROWS)
+    with np.errstate(all="ignore"):
+        return sum(task(as_array(X[run]), per_row[:, run]) for run in runs)
+
+
 class StreamedDesign(Design):
     """Fetching a few columns may cost a whole pass, so each pass keeps those likely to be wanted.
 
     For that, a digest may have `narrowed(panel)`: a small digest for that panel alone, with a
-    `quota` and with `candidates(result)`, which gives columns and their priorities.
+    `quota` and with `candidates(result)`, which gives columns, their priorities, and how many
+    of them violate their conditions.
     """
 
     is_streamed = True
 
-    def __init__(self, shape: tuple[int, int], dtype: np.dtype) -> None:
+    def __init__(self, shape: tuple[int, int], dtype: np.dtype, keeps_columns: bool = True) -> None:
         self.shape, self.n_values, self.dtype = shape, shape[0] * shape[1], dtype
         self.budget = _budget()
-        self.capacity = self.budget // 8 // (shape[0] * dtype.itemsize + 200)
-        self._kept: dict[int, NDArray] = {}  # the least recently used comes first
+        self.kept = KeptColumns(shape, dtype, self.budget // 8 * keeps_columns)
         self._lock = threading.RLock()
+        # What a sketch cannot clear is among the candidates, which are kept if there is room.
+        self.gathers_cheaply = not keeps_columns or self.kept.capacity >= shape[1] / 4
 
     @property
     def room(self) -> int:
@@ -75,39 +86,34 @@ class StreamedDesign(Design):
             )
 
     @abstractmethod
+    def sum_over_rows(self, task: Callable, per_row: Floats, team: Team) -> Any:
+        """One pass for the sum of `task(X[run], per_row[:, run])` over short, dense runs."""
+
+    @abstractmethod
     def _read_columns(self, columns: Indices) -> NDArray:
         """X[:, columns].T for sorted columns."""
-
-    def _keep(self, columns: Indices, values: NDArray) -> None:
-        with self._lock:
-            for j, column in zip(columns[: self.capacity].tolist(), values, strict=False):
-                self._kept.pop(j, None)
-                self._kept[j] = column.copy()
-            for j in list(self._kept)[: max(0, len(self._kept) - self.capacity)]:
-                del self._kept[j]
 
     def _shortlister(self, digest: Any, panel: slice, square: bool) -> "Shortlister":
         digest = digest.narrowed(panel) if hasattr(digest, "narrowed") else digest
         quota = FIRST_QUOTA if square else getattr(digest, "quota", 0)
         share = (panel.stop - panel.start) / self.shape[1]
-        count = min(quota, int(SLACK * quota * share) + 8, int(self.capacity / 2 * share))
-        return Shortlister(digest, panel, count, square)
+        count = min(quota, int(SLACK * quota * share) + 8)
+        most = int(self.kept.capacity / 2 * share) if quota else 0
+        return Shortlister(digest, panel, square, count, most, self.kept.has(panel))
 
     def _columns(self, columns: Indices) -> NDArray:
         """X[:, columns].T, reading only what was not kept."""
-        values = np.empty((len(columns), self.shape[0]), self.dtype)
         with self._lock:
-            is_missing = np.ones(len(columns), bool)
-            for i, j in enumerate(columns.tolist()):
-                if j in self._kept:
-                    values[i] = self._kept[j] = self._kept.pop(j)
-                    is_missing[i] = False
-            if is_missing.any():
-                wanted = self._with_read_ahead(np.unique(columns[is_missing]))
-                fresh = self._read_columns(wanted)
-                for i in np.flatnonzero(is_missing).tolist():
-                    values[i] = fresh[wanted.searchsorted(columns[i])]
-                self._keep(wanted, fresh)
+            is_kept = self.kept.has(columns)
+            if is_kept.all():
+                return self.kept.get(columns)
+            values = np.empty((len(columns), self.shape[0]), self.dtype)
+            values[is_kept] = self.kept.get(columns[is_kept])
+            wanted = self._with_read_ahead(np.unique(columns[~is_kept]))
+            fresh = self._read_columns(wanted := wanted[~self.kept.has(wanted)])
+            for i in np.flatnonzero(~is_kept).tolist():  # one at a time, to make no third copy
+                values[i] = fresh[wanted.searchsorted(columns[i])]
+            self.kept.put(wanted, fresh)
         return values
 
     def _with_read_ahead(self, columns: Indices) -> Indices:
@@ -128,23 +134,36 @@ class StreamedDesign(Design):
         return self._columns(np.array([j]))[0].astype(float)
 
 
+class Shortlist(NamedTuple):
+    result: Any  # of the digest
+    fresh: Indices  # the columns to fetch
+    old: Indices  # and those to go on keeping
+
+
+@dataclass
 class Shortlister:
-    """Digests a panel's products, and names up to `count` of its columns as worth keeping."""
+    """Digests a panel's products, and names its columns that are worth keeping."""
 
-    def __init__(self, digest: Callable, panel: slice, count: int, square: bool) -> None:
-        self.digest: Any = digest
-        self.panel, self.count, self.square = panel, count, square
+    digest: Any
+    panel: slice
+    square: bool
+    count: int  # how many to name, unless more violate their conditions
+    most: int
+    is_kept: Flags
 
-    def __call__(self, products: Floats) -> tuple[Any, Indices]:
+    def __call__(self, products: Floats) -> Shortlist:
         with np.errstate(all="ignore"):
-            result = self.digest(self.panel, products)
-            if not self.count:
-                return result, np.empty(0, np.intp)
+            result, count = self.digest(self.panel, products), self.count
+            if not self.most:
+                return Shortlist(result, np.empty(0, np.intp), np.empty(0, np.intp))
             if self.square:  # the sums of `Design.moments`
                 columns = np.arange(self.panel.start, self.panel.stop)
                 priorities = abs(products[2:]).max(axis=0) / np.sqrt(products[0] - products[1] ** 2)
             else:
-                columns, priorities = self.digest.candidates(result)
-        ranked = columns[(-priorities).argsort()]
+                columns, priorities, n_violators = self.digest.candidates(result)
+                count = max(count, n_violators)
+        ranked = columns[(-priorities).argsort()[: 16 * count]]
         firsts = np.unique(ranked, return_index=True)[1]  # several paths may name one column
-        return result, np.sort(ranked[np.sort(firsts)[: self.count]])
+        chosen = np.sort(ranked[np.sort(firsts)[: min(count, self.most)]])
+        is_old = self.is_kept[chosen - self.panel.start]
+        return Shortlist(result, chosen[~is_old], chosen[is_old])

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastreg._simd.kernels import aligned_rows
 from fastreg._solver.check import Check, Findings
+from fastreg._solver.screen import LEAST_VIOLATOR
 from fastreg._solver.walk import Walk
 from fastreg._threads import Team
 from fastreg._types import Floats, Indices
@@ -42,11 +43,11 @@ class PanelPass(SharedPass):
     def quota(self) -> int:
         return sum(check.quota for check in self.checks)
 
-    def candidates(self, results: list[Findings]) -> tuple[Indices, Floats]:
+    def candidates(self, results: list[Findings]) -> tuple[Indices, Floats, int]:
         if type(results[0]) is not Findings:  # groups are ranked only after the pass
-            return np.empty(0, np.intp), np.empty(0)
-        _, columns, priorities = zip(*results, strict=True)
-        return np.concatenate(columns), np.concatenate(priorities)
+            return np.empty(0, np.intp), np.empty(0), 0
+        _, columns, priorities = map(np.concatenate, zip(*results, strict=True))
+        return columns, priorities, int(np.count_nonzero(priorities > LEAST_VIOLATOR))
 
 
 def walk_together(walks: list[Walk], team: Team) -> None:

@@ -62,7 +62,8 @@ def test_tall_cross_validation_takes_one_pass(on_disk, passes):
 
 
 @pytest.mark.parametrize("order", "CF")
-def test_the_file_is_never_held_whole(on_disk, order):
+def test_the_file_is_never_held_whole(on_disk, order, monkeypatch):
+    monkeypatch.setenv("FASTREG_BUDGET_MB", "40")
     X, y = genotypes(1000, 30_000)
     file = on_disk(np.asarray(X, order=order))
     tracemalloc.start()
