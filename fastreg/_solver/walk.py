@@ -50,7 +50,7 @@ class Walk:
         # The last two solutions by output and slot, then any that failed their check, as guesses.
         self.solutions = np.zeros((2, self.n_outputs, len(self.working_set.columns)))
         self.accepted: list[tuple[Indices, Floats, Floats, Floats]] = []
-        self.iterations: list[float] = []  # at each lambda, waypoints included
+        self.iterations = [0]  # for each wanted lambda, with the waypoints before it
         self.position, self.finished, self.longest = 0, False, LONGEST_BLOCK
         self.lambda_max = self._start()
 
@@ -205,7 +205,10 @@ class Walk:
                 self.working_set, terms, everything, solutions[-1], self.team, "at lambda 0"
             )
         used = solutions.any(axis=(0, 1))
-        self.iterations += self.report[:count, ITERATIONS].tolist()
+        for i, spent in enumerate(self.report[:count, ITERATIONS].tolist(), start):
+            self.iterations[-1] += spent
+            if self.wanted[i]:
+                self.iterations.append(0)
         self.accepted.append(
             (columns[used], solutions[..., used], self.levels[kept], self.report[kept])
         )
@@ -285,7 +288,6 @@ class Walk:
                 values -= (values.mean(axis=1) * is_free)[:, None]
         share = 2 if self.problem.family.is_coupled else 2 / self.n_outputs
         null_deviance = share * self.working_set.null_losses.sum(keepdims=True)
-        so_far = np.cumsum(self.iterations, dtype=np.intp)[self.wanted[: len(self.iterations)]]
         return Trace(
             columns,
             values,
@@ -293,5 +295,5 @@ class Walk:
             report[:, GAP],
             share * report[:, LOSS, None],
             null_deviance,
-            np.diff(so_far[: len(report)], prepend=0)[:, None],
+            np.array(self.iterations[: len(report)], np.intp)[:, None],
         )

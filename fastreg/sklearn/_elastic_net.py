@@ -34,9 +34,9 @@ class _Net(Adapter):
         return data
 
     def _keep(self, data: Data, path: fr.Path, position: int) -> None:
-        model = path[position]
-        coef = np.atleast_2d(model.coef) if self._multi_task else model.coef
-        self._keep_regression(data, coef, model.intercept)
+        coef = path.coefs[0] if len(path) == 1 else path[position].coef
+        coef = np.atleast_2d(coef) if self._multi_task else coef
+        self._keep_regression(data, coef, path.intercepts[position])
         self._keep_path(path)
         self.dual_gap_ = dual_gaps(path)[position].astype(precision_of(data.X)).squeeze()[()]
         self.n_iter_ = iterations(path)[position].squeeze().tolist()

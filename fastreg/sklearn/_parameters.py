@@ -44,7 +44,7 @@ CHOICES = {
 
 def check_parameters(parameters: Mapping[str, Any]) -> None:
     for name, value in parameters.items():
-        if name in FLAGS:
+        if name in FLAGS and not isinstance(value, bool):
             check_scalar(value, name, (bool, np.bool_))
         elif name in CHOICES and value not in CHOICES[name]:
             raise ValueError(f"{name} must be one of {CHOICES[name]}, not {value!r}")
@@ -54,6 +54,8 @@ def check_parameters(parameters: Mapping[str, Any]) -> None:
 
 def _check_numbers(name: str, value: Any) -> None:
     kind, low, high, closed = NUMBERS[name]
+    if type(value) is (float if kind is Real else int) and low < value < high:
+        return  # the usual case, at a fraction of the cost
     is_list = np.iterable(value) and not isinstance(value, str)
     if is_list and not len(value):
         raise ValueError(f"{name} is empty")
