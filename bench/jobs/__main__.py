@@ -53,7 +53,7 @@ def cells(job: Job, shape: tuple[int, int], result: Measurement) -> dict[str, st
 
 def run(job: Job, shrink: int) -> dict[str, str]:
     """Measure a job in a fresh process. A wrong answer gets no time."""
-    shape = tuple(max(side // shrink, SMALLEST_SIDE) for side in job.shape)
+    shape = tuple(max(side // shrink, min(side, SMALLEST_SIDE)) for side in job.shape)
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
         result = process.submit(measure, job, shape).result()
     if not result.error <= job.tolerance:  # written so that NaN fails too
