@@ -12,6 +12,7 @@ from fastreg._solver.path import walk_together
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import L2, ScaledPenalty
 from fastreg._solver.schedule import WALKS_AT_ONCE
+from fastreg._solver.streamed_newton import StreamedNewton, is_streamed
 from fastreg._solver.trace import Trace, one_after_another, side_by_side
 from fastreg._solver.walk import Walk, WarmStart
 from fastreg._spectral.primal import PrimalSpectrum
@@ -56,6 +57,9 @@ class ElasticNet(Fitter):
         super().__init__(sample, team)
         self.l1_ratio, self.shares_passes = l1_ratio, sample.moments.gram is None
         self._unused: dict[int, Walk] = {}  # started for the grid
+        self._streamed: StreamedNewton | None = None
+        if is_streamed(self.problem):
+            self._streamed, self.shares_passes = StreamedNewton(sample, l1_ratio, team), False
 
     def _start(self, k: int) -> Walk:
         """A walk for the k-th of the responses that are fitted on their own."""
@@ -63,8 +67,8 @@ class ElasticNet(Fitter):
         return self._unused.pop(k, None) or Walk(sample, self.l1_ratio, self.team)
 
     def grid(self) -> Floats:
-        largest = 0.0
-        for k in range(self.problem.n_fits):
+        largest = self._streamed.lambda_max if self._streamed else 0.0
+        for k in range(0 if self._streamed else self.problem.n_fits):
             walk = self._start(k)
             largest = max(largest, walk.lambda_max)
             if k < WALKS_AT_ONCE:
@@ -86,9 +90,13 @@ class ElasticNet(Fitter):
         return WarmStart(warm.lambdas[k:], warm.columns[used], values[:, used])
 
     def solve(self, lambdas: Floats, warm: WarmStart | None = None) -> Trace:
+        if self._streamed:
+            return self._streamed.solve(lambdas, self.options.max_features)
         return self._walk([self], lambdas, self.options.max_features, warm)[0]
 
     def solve_others(self, others: list["ElasticNet"], lambdas: Floats) -> list[Trace]:
+        if self._streamed:
+            return [own._streamed.solve(lambdas, None) for own in others if own._streamed]
         return self._walk(others, lambdas, None, None)
 
     def _walk(

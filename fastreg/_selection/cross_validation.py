@@ -15,6 +15,7 @@ from fastreg._selection.held_out import HeldOut
 from fastreg._selection.metrics import Metric
 from fastreg._selection.relaxation import blends, relaxed, shares_to_try
 from fastreg._selection.resamples import Resamples
+from fastreg._solver.streamed_newton import held_out_deviances, is_streamed
 from fastreg._solver.trace import Trace
 from fastreg._threads import split
 from fastreg._types import Floats, Indices
@@ -81,6 +82,8 @@ def _refit_folds(
         for i, blend in enumerate(blends(own, trace, shares)):
             is_quick = metric.is_squared_error and out is None
             found = resamples.squared_errors(fold, blend) if is_quick else None
+            if is_streamed(problem):
+                found = held_out_deviances(own.sample, rows, blend, team)
             if found is None:
                 found = HeldOut.of(problem, rows).scores(blend, metric, out, team.checkpoint)
             scores[i, fold] = metric.by_fit(found)

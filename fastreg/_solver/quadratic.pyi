@@ -9,6 +9,9 @@ class Quadratic:
 class GramQuadratic(Quadratic):
     def __init__(self, gram: Floats, zy: Floats, yy: float, crew: Crew) -> None: ...
 
+class ModelQuadratic(GramQuadratic):
+    statistic: float
+
 class ResidualQuadratic(Quadratic):
     def __init__(self, columns: Columns, means: Floats, y: Floats) -> None: ...
 

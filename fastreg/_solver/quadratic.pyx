@@ -101,6 +101,15 @@ cdef class GramQuadratic(Quadratic):
         return 4
 
 
+cdef class ModelQuadratic(GramQuadratic):
+    """Stands for a family's loss near a point at which Pearson's `statistic` is known."""
+
+    cdef public double statistic
+
+    cdef double pearson(self, double loss) noexcept nogil:
+        return self.statistic
+
+
 cdef class ResidualQuadratic(Quadratic):
     """Held as columns A with Z = A - outer(u, means), for sparse or very wide working sets.
 

@@ -204,7 +204,8 @@ def test_a_chunk_that_belies_its_shape_is_refused():
 @pytest.mark.parametrize(
     "options, name",
     [
-        (dict(family="binomial"), "family='binomial'"),
+        (dict(family="multinomial"), "family='multinomial'"),
+        (dict(family="binomial", cv=3, metric="auc"), "family='binomial'"),
         (dict(cv=3, cv_predictions=True), "cv_predictions"),
         (dict(cv=3, metric="mae"), "metric='mae'"),
         (dict(relax=True), "relax"),
