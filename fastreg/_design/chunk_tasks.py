@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from fastreg._checks import position
 from fastreg._design.base import as_array
 from fastreg._design.moments import Scatter
 from fastreg._design.read import Names, read_in_memory, refuse_columns
@@ -18,10 +19,17 @@ from fastreg._threads import Team
 from fastreg._types import Floats, Indices
 
 
-def checked(chunk: Any, shape: tuple[int, ...], argument: str = "X") -> Any:
-    """Dask takes a chunk's shape on trust, which the kernels must not."""
+def checked(
+    chunk: Any, shape: tuple[int, ...], dtype: np.dtype, corner: tuple[int, ...], name: str = "X"
+) -> Any:
+    """Dask takes a chunk's shape and type on trust, which the kernels must not."""
     if np.shape(chunk) != shape:
-        raise ValueError(f"{argument} has a chunk of shape {np.shape(chunk)} that claims {shape}")
+        raise ValueError(f"{name} has a chunk of shape {np.shape(chunk)} that claims {shape}")
+    if not np.can_cast(chunk.dtype, dtype):
+        raise TypeError(f"{name} has a chunk of type {chunk.dtype} that claims {dtype}")
+    if np.ma.is_masked(chunk):
+        place = position(np.argwhere(chunk.mask)[0] + corner)
+        raise ValueError(f"{name} has a masked value at {place}")
     return chunk
 
 
@@ -100,8 +108,8 @@ def merged(*groups: dict[int, Scatter]) -> dict[int, Scatter]:
     return {part: total(*(group[part] for group in groups if part in group)) for part in parts}
 
 
-def as_responses(y: Any, shape: tuple[int, ...]) -> NDArray:
-    return np.asarray(checked(y, shape, "y")).reshape(shape[0], -1).T
+def as_responses(y: Any) -> NDArray:
+    return np.asarray(y).reshape(len(y), -1).T
 
 
 def multiply(chunk: Any, columns: Indices, coefs: Floats, rows: Indices | None) -> Floats:

@@ -68,7 +68,8 @@ class ChunkedDesign(StreamedDesign):
 
     def _chunk(self, i: int, j: int) -> Task:
         shape = self.X.chunks[0][i], self.X.chunks[1][j]
-        return inline(tasks.checked, TaskRef((self.X.name, i, j)), shape)
+        corner = self.bands[i].start, self.panels[j].start
+        return inline(tasks.checked, TaskRef((self.X.name, i, j)), shape, self.dtype, corner)
 
     def _band(self, i: int) -> Task:
         if len(self.panels) > 1:
@@ -208,13 +209,12 @@ class ChunkedDesign(StreamedDesign):
         if y.chunks != (chunks := (self.X.chunks[0], *((size,) for size in y.shape[1:]))):
             y = y.rechunk(chunks)
         graph, labels = Graph(self._source, dict(y.__dask_graph__())), self._labels(parts)
-        Ys = [
-            graph.task(
-                tasks.as_responses, TaskRef((y.name, i, 0)[: 1 + y.ndim]),
-                (y.chunks[0][i], *y.shape[1:]),
-            )
-            for i in self.bands
-        ]  # fmt: skip
+        Ys = []
+        for i, rows in self.bands.items():
+            key, corner = (y.name, i, 0)[: 1 + y.ndim], (rows.start, 0)[: y.ndim]
+            shape = y.chunks[0][i], *y.shape[1:]
+            chunk = inline(tasks.checked, TaskRef(key), shape, y.dtype, corner, "y")
+            Ys.append(graph.task(tasks.as_responses, chunk))
         summing = self._scatters(graph, labels, Ys, weights, intercept)
         with Team(1):  # which keeps BLAS from crowding Dask's threads
             found, *pieces = self._compute(graph, [summing, *Ys])

@@ -53,7 +53,8 @@ class Resamples:
         self.crosses: PartialSums[Crosses] | None = None  # only with many responses
         few, intercept = Y if len(Y) <= FEW_RESPONSES else Y[:1], problem.options.intercept
         is_summable = few is Y or isinstance(design, DenseDesign)
-        shares = gram and is_summable and not problem.options.leaves_one_out
+        is_worth_it = gram or design.prefers_gram  # if only for the folds' column statistics
+        shares = is_worth_it and is_summable and not problem.options.leaves_one_out
         if shares and (atoms := shared_parts(design, self.folds, len(Y))):
             parts, self.trains, self.tests = atoms
             self.sums = PartialSums(design.scatters(parts, few, weights, intercept, team))
@@ -68,6 +69,7 @@ class Resamples:
         assert self.sums is not None
         problem, scatter = self.problem, self.sums.of(chosen).copy()
         moments = scatter.into_moments(problem.design.shape[1], problem.options.intercept)
+        moments.gram = moments.gram if self.gram else None
         if self.crosses is not None:
             moments = self.crosses.of(chosen).completing(moments, problem.options.intercept)
         return Sample(problem, checked(problem, moments), weigh, slice(None))

@@ -61,6 +61,14 @@ def test_persisted_wide_data_with_groups_and_a_family(client, assert_same):
     assert_same(fr.lasso_path(lazy, y > 3, **options), fr.lasso_path(X, y > 3, **options), 1e-5)
 
 
+def test_a_family_is_streamed_on_the_workers(client, monkeypatch, assert_same):
+    monkeypatch.setenv("FASTREG_BUDGET_MB", "1")
+    X, y = regression(6000, 20)
+    options = dict(family="binomial", lambdas=[0.1, 0.01], tol=1e-9)
+    path = fr.lasso_path(da.from_array(X, (3000, -1)), y > 3, **options)
+    assert_same(path, fr.lasso_path(X, y > 3, **options))
+
+
 @pytest.mark.parametrize("shape, fatal_read", [((900, 30), 5), ((60, 900), 14)])
 def test_a_fit_survives_the_loss_of_a_worker(client, tmp_path, assert_same, shape, fatal_read):
     client.wait_for_workers(2)

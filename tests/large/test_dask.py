@@ -129,8 +129,8 @@ def test_tall_data_takes_one_pass_even_if_y_is_made_from_it(fit, cv, passes):
 def test_tall_logistic_folds_share_their_columns(passes):
     X, y = regression(1500, 50)
     counted = Counted(X, (400, -1))
-    fr.lasso_path(counted.array, y > 3, family="binomial", n_lambdas=20)
-    assert counted.passes == passes() <= 2
+    fr.lasso_path(counted.array, y > 3, family="binomial", n_lambdas=20, cv=3)
+    assert counted.passes == passes() == 2
 
 
 @pytest.mark.parametrize("chunks", [(-1, 1000), (30, -1), (50, 2000)])
@@ -195,10 +195,18 @@ def test_a_bad_value_is_placed_in_the_whole_array(data, budget, monkeypatch):
         fr.lasso_path(chunked(X), da.from_array(y, 9))
 
 
-def test_a_chunk_that_belies_its_shape_is_refused():
+def test_a_chunk_that_belies_its_shape_or_type_is_refused():
     X, y = regression()
     with pytest.raises(ValueError, match=r"chunk of shape \(49, 20\)"):
         fr.lasso_path(da.from_array(X, (50, -1)).map_blocks(lambda chunk: chunk[1:]), y)
+    with pytest.raises(TypeError, match="chunk of type float64 that claims int8"):
+        fr.lasso_path(chunked(X).map_blocks(np.copy, dtype="i1"), y)
+
+
+def test_a_masked_value_is_placed_in_the_whole_array():
+    X, y = regression()
+    with pytest.raises(ValueError, match="masked value at row 70, column 15"):
+        fr.lasso_path(da.ma.masked_equal(chunked(X), X[70, 15]), y)
 
 
 @pytest.mark.parametrize(
