@@ -1,15 +1,17 @@
 """Ridge paths: in closed form where there is one and X can be factored, or else iteratively."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from fastreg._design.dense import DenseDesign
 from fastreg._methods.base import Fitter, Method
 from fastreg._methods.elastic_net import ElasticNet
 from fastreg._problem.grid import geometric_grid
 from fastreg._problem.problem import Problem
-from fastreg._solver.sample import Sample
+from fastreg._solver.sample import Sample, summarize
 from fastreg._solver.trace import Trace
 from fastreg._solver.walk import WarmStart
 from fastreg._spectral.dual import DualSpectrum
@@ -53,11 +55,20 @@ def _is_primal(problem: Problem) -> bool:
     return problem.design.shape[1] < problem.n_rows and not is_iterative(problem)
 
 
+def _is_worth_rotating(problem: Problem) -> bool:
+    design, options, n = problem.design, problem.options, problem.design.shape[0]
+    is_plain = problem.bounds is None and (problem.factors is None or problem.factors.all())
+    # The kernel matrix costs as much as n / 40 sweeps, and a lambda takes about ten.
+    n_sweeps = 10 * (options.n_lambdas if options.lambdas is None else 2 + len(options.lambdas))
+    is_cheaper = 4 * n * n < design.n_values and n < 40 * n_sweeps
+    return bool(is_plain and is_cheaper and options.solver == "auto" and not is_iterative(problem))
+
+
 def ridge_method(problem: Problem, only_a_model: bool = False) -> Method:
     if problem.options.max_features is not None or problem.options.relax:
         raise ValueError("ridge uses every column, so it takes neither max_features nor relax")
     if not problem.is_gaussian:
-        return Method(False, SweptRidge)
+        return Method(False, RotatedRidge if _is_worth_rotating(problem) else SweptRidge)
     wants_gram = _is_primal(problem)
     if problem.bounds is not None or problem.options.solver != "auto":
         return Method(wants_gram, SweptRidge)
@@ -130,10 +141,43 @@ class SweptRidge(ElasticNet):
         super().__init__(sample, team, 0.0)
 
     def grid(self) -> Floats:
-        sample, family = self.sample, self.problem.family
-        if self.problem.is_gaussian:
-            return Ridge(sample, self.team).grid()
-        means = family.reachable(self.problem.Y, sample.weights) @ sample.weights
-        curvature = family.terms(family.link(means))[1].mean()
-        sample = sample.with_gram(self.team) if _is_primal(self.problem) else sample
-        return curvature * Ridge(sample, self.team).grid()
+        family, weights, curvature = self.problem.family, self.sample.weights, 1.0
+        if not self.problem.is_gaussian:
+            means = family.reachable(self.problem.Y, weights) @ weights
+            curvature = family.terms(family.link(means))[1].mean()
+        return curvature * self._least_squares().grid()
+
+    def _least_squares(self) -> Ridge:
+        lacks_gram = self.sample.moments.gram is None and _is_primal(self.problem)
+        return Ridge(self.sample.with_gram(self.team) if lacks_gram else self.sample, self.team)
+
+
+class RotatedRidge(SweptRidge):
+    """For another family on a wide X: its n principal components give the same fits."""
+
+    def __init__(self, sample: Sample, team: Team) -> None:
+        super().__init__(sample, team)
+        self.spectrum, self.shares_passes = DualSpectrum(sample, team), False
+
+    def _least_squares(self) -> Ridge:
+        ridge = Ridge(self.sample, self.team)
+        ridge.engine = self.spectrum
+        return ridge
+
+    def solve(self, lambdas: Floats, warm: WarmStart | None = None) -> Trace:
+        sample, spectrum, problem = self.sample, self.spectrum, self.problem
+        spectrum.resolve(lambdas[-1] / problem.family.largest_curvature(problem.Y))
+        if not spectrum.rank:
+            return super().solve(lambdas)
+        sigma, roots = np.sqrt(spectrum.eigenvalues), sample.root_weights
+        components = DenseDesign((spectrum.left * sigma[:, None] / np.where(roots, roots, 1)).T)
+        options = replace(problem.options, standardize=False)
+        rotated = replace(problem, design=components, names=None, factors=None, options=options)
+        trace = SweptRidge(summarize(rotated, sample.weights, False, self.team), self.team).solve(lambdas)
+        loadings = trace.on(np.arange(len(sigma))).values.reshape(-1, len(sigma)) / sigma
+        values = spectrum.coefs(loadings, loadings[:, :0]).reshape(len(trace), len(problem.Y), -1)
+        intercepts = trace.intercepts - values @ sample.moments.center
+        return replace(trace, columns=np.arange(values.shape[2]), values=values, intercepts=intercepts)
+
+    def solve_others(self, others: list[Any], lambdas: Floats) -> list[Trace]:
+        return Fitter.solve_others(self, others, lambdas)

@@ -16,6 +16,16 @@ class Findings(NamedTuple):
     candidates: Indices
     priorities: Floats  # above 1 for a candidate that is forecast to enter
 
+    def without_twins(self, outside: Floats) -> "Findings":
+        """Outside columns whose priority another has too surely repeat it: a lasso needs one."""
+        is_new = self.priorities[1:] < self.priorities[:-1] * (1 - 1e-13)
+        if is_new.all():
+            return self
+        is_first = np.append(True, is_new)
+        runs, is_inside = is_first.cumsum() - 1, outside[self.candidates] == 0
+        kept = is_inside | (is_first & (np.bincount(runs, is_inside) == 0)[runs])
+        return Findings(self.worst, self.candidates[kept], self.priorities[kept])
+
 
 @dataclass
 class Check:

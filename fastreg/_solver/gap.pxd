@@ -16,7 +16,7 @@ cdef struct Point:
     const idx *members
     double slack  # a column this near its threshold, as a fraction, may stay at zero
     # Set by `evaluate`:
-    double objective, gap, noise, worst_pull
+    double objective, gap, shrinkage, noise, worst_pull
     idx n_nonzero, n_waiting
 
 

@@ -112,7 +112,7 @@ cdef void measure(Point *point) noexcept nogil:
     cdef double gap = shrinkage * (divergence + l1_part) + mismatch
     if l1_part == 0 and ridge_part > 0:
         gap = min(gap, ridge_gap)
-    point.objective = smooth + l1_part
+    point.objective, point.shrinkage = smooth + l1_part, shrinkage
     # Only a perfect fit needs a floor: any other gap is made of slopes, which have their own.
     cdef double floor = noise * point.y_norm / point.unit if lam == 0 else 0
     point.gap = 0 if gap <= floor else min(gap / point.objective, 1)

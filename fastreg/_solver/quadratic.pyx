@@ -95,7 +95,7 @@ cdef class GramQuadratic(Quadratic):
             out[i] = row[others[i]]
 
     cdef double update_cost(self, idx j) noexcept nogil:
-        return self.size + 100
+        return self.size * (1 + self.size / 1000.0) + 100  # a large matrix is slow to go through
 
     cdef double cross_cost(self, idx j) noexcept nogil:
         return 4

@@ -9,6 +9,7 @@ OBJECTIVE: int
 NOISE: int
 N_NONZERO: int
 ITERATIONS: int
+SHRINKAGE: int
 
 class Subproblem:
     n_solved: int

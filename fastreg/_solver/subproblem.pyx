@@ -22,10 +22,11 @@ cdef enum:
     FACTOR_LIFE = 8
     # Newton rounds at one lambda after which sweeps join in.
     PATIENCE = 40
+    # A run of Newton steps may lose its factor when it ends, so it is not ended sooner.
     SHORTEST_RUN = 4
 
 # The columns of the report that `Subproblem.solve` returns.
-GAP, LOSS, OBJECTIVE, NOISE, N_NONZERO, ITERATIONS = range(6)
+GAP, LOSS, OBJECTIVE, NOISE, N_NONZERO, ITERATIONS, SHRINKAGE = range(7)
 
 
 cdef class Subproblem:
@@ -73,7 +74,7 @@ cdef class Subproblem:
         """
         cdef idx size = quadratic.size, n_lambdas = tolerances.shape[0], j, at
         cdef double[:, ::1] vectors = np.empty((4, size))
-        result = np.empty((n_lambdas, 6))
+        result = np.empty((n_lambdas, 7))
         cdef double[:, ::1] report = result
         cdef double *earlier = &vectors[1, 0]
         cdef double *forecast = &vectors[2, 0]
@@ -133,13 +134,16 @@ cdef class Subproblem:
                 report[at - 2, 0], report[at - 2, 1] = point.gap, point.loss
                 report[at - 2, 2], report[at - 2, 3] = point.objective, point.noise
                 report[at - 2, 4], report[at - 2, 5] = point.n_nonzero, self.iterations
+                report[at - 2, 6] = point.shrinkage
                 self.n_solved += 1
                 if self.likelihood is not None:
                     with gil:
                         self.likelihood.record()
                 if largest_supports is not None and point.n_nonzero > largest_supports[at - 2]:
                     break
-                if self.work > budget and self.n_solved >= SHORTEST_RUN:
+                if self.work > budget and (
+                    self.n_solved >= SHORTEST_RUN or 2 * self.swept > self.work
+                ):
                     break
         at, self.n_solved = self.n_solved, 0
         return result[:at]

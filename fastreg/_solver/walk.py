@@ -10,7 +10,7 @@ from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import ScaledPenalty
 from fastreg._solver.schedule import LONGEST_BLOCK, block_end, ridge_tolerance, with_waypoints
 from fastreg._solver.store import values_held
-from fastreg._solver.subproblem import GAP, ITERATIONS, LOSS, NOISE, OBJECTIVE
+from fastreg._solver.subproblem import GAP, ITERATIONS, LOSS, NOISE, OBJECTIVE, SHRINKAGE
 from fastreg._solver.trace import Trace
 from fastreg._solver.unpenalized import fit_only, refuse_if_endless
 from fastreg._solver.working_set import GatheredSet, WholeGram, new_working_set
@@ -159,7 +159,9 @@ class Walk:
         # A block that its budget cut short is a guide to the next.
         self.longest = 2 * self.longest if start + count == stop else count + 1
         stop, V = start + count, residuals.reshape(-1, residuals.shape[2])
-        self.check = self._check(self.lambdas[start:stop], self.report[:, NOISE], stop)
+        # The gap has already paid for any column that pulls no harder than the worst inside.
+        allowed = self.lambdas[start:stop] * (1 + np.minimum(self.report[:, SHRINKAGE], 1e-3))
+        self.check = self._check(allowed, self.report[:, NOISE], stop)
         is_worth_it = self.problem.design.gathers_cheaply and len(self.outside) > SKETCHED_COLUMNS
         return self.check.sketched(V, self.sample.root_weights) if is_worth_it else V
 
@@ -220,6 +222,8 @@ class Walk:
 
     def _renew(self, findings: Findings, may_evict: bool) -> None:
         columns = self.working_set.columns
+        if may_evict and self.penalty.l1_ratio == 1 and not self.penalty.has_blocks:
+            findings = findings.without_twins(self.outside)
         n_support = int(np.count_nonzero(self.solutions[-1].any(axis=0)))
         n_forecast = int(np.count_nonzero(findings.priorities > 1))
         wanted = findings.candidates[: n_forecast + SPARE_COLUMNS + int(SPARE_SHARE * n_support)]
