@@ -32,19 +32,28 @@ foreach name, flags : instruction_sets
   )
 endforeach
 
+# Cython's memoryview support, compiled once for all the modules.
+utility = custom_target(
+  output: '_cython_utility.c',
+  command: [meson.get_compiler('cython').cmd_array(), '-3', '--generate-shared=@OUTPUT@'],
+)
+py.extension_module('_cython_utility', utility, subdir: 'fastreg', install: true)
+
 extensions = {
   '_simd': ['crew', 'kernels'],
-  '_design': ['dense_loops', 'sparse_loops'],
+  '_design': ['dense_loops', 'moment_loops', 'sparse_loops'],
   '_families': ['losses'],
   '_solver': [
-    'anderson', 'blocks', 'cholesky', 'columns', 'gap', 'likelihood', 'newton', 'predictions',
-    'proximal', 'pulse', 'quadratic', 'screen', 'subproblem', 'sweep', 'table',
+    'anderson', 'blocks', 'cholesky', 'columns', 'gap', 'ledger', 'likelihood', 'newton', 'predictions',
+    'proximal', 'pulse', 'quadratic', 'schedule', 'screen', 'subproblem', 'sweep',
+    'table', 'terms',
   ],
 }
 foreach package, modules : extensions
   foreach module : modules
     py.extension_module(
       module, 'fastreg' / package / module + '.pyx',
+      cython_args: '--shared=fastreg._cython_utility',
       include_directories: 'fastreg/_simd',
       link_with: module == 'kernels' ? simd : [],
       dependencies: libm,

@@ -1,7 +1,6 @@
 """Turns a caller's values into numbers, or says which one is not."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
@@ -19,7 +18,7 @@ def position(index: Collection[int]) -> str:
 
 def refuse(name: str, values: NDArray, bad: Flags, rule: str) -> None:
     """Raises if any of `values` is `bad`, and names the first."""
-    if bad.any():
+    if np.count_nonzero(bad):
         index = tuple(np.argwhere(bad)[0])
         where = f" at {position(index)}" if values.ndim > 1 else f" at index {index[0]}"
         raise ValueError(f"{name} must be {rule}, but holds {values[index]}{where}")
@@ -153,12 +152,15 @@ def choice(name: str, value: Any, allowed: Collection[str]) -> str:
     return value
 
 
-@contextmanager
-def memory_for(purpose: str) -> Iterator[None]:
-    """Makes a MemoryError say what needed the memory."""
-    try:
-        yield
-    except MemoryError as error:
-        if str(error).startswith("not enough memory"):
-            raise
-        raise MemoryError(f"not enough memory for {purpose}. {error}") from None
+class memory_for:
+    """A context that makes a MemoryError say what needed the memory."""
+
+    def __init__(self, purpose: str) -> None:
+        self.purpose = purpose
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if isinstance(error, MemoryError) and not str(error).startswith("not enough memory"):
+            raise MemoryError(f"not enough memory for {self.purpose}. {error}") from None

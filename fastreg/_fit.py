@@ -96,7 +96,7 @@ def _assemble(solution: Solution, describe: bool = True) -> Path:
     for warning in _warnings_of(solution):
         (options.on_warning or _issue)(warning)
     lambdas = lambdas[: len(trace)]
-    if options.lambdas is not None and len(options.lambdas) > 1:
+    if options.lambdas is not None and options.lambdas is not solution.lambdas:
         order = decreasing(options.lambdas)[1]
         order = order[order < len(trace)]
         lambdas, trace, cv = lambdas[order], trace.take(order), cv and cv.take(order)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fastreg._design.moment_loops import weighted_mean
 from fastreg._design.moments import Moments, Scatter
 from fastreg._simd.kernels import aligned_rows
 from fastreg._threads import Team, split
@@ -158,12 +159,6 @@ class Design(ABC):
 
 def as_array(matrix: Any) -> Floats:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-
-
-def weighted_mean(Y: Floats, weights: Floats) -> Floats:
-    """The mean of each row of Y, exact for one that is constant where it has weight."""
-    pivot = Y[:, weights.argmax()]
-    return pivot + (Y - pivot[:, None]) @ weights / weights.sum()
 
 
 def keep_products(panel: slice, products: Floats) -> Floats:

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from fastreg._design.base import weighted_mean
 from fastreg._design.dense import DenseDesign
+from fastreg._design.moment_loops import weighted_mean
 from fastreg._design.moments import Moments
 from fastreg._threads import Team
 from fastreg._types import Floats, Indices

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastreg._design import dense_loops
-from fastreg._design.base import READ_COST, Design, weighted_mean
+from fastreg._design.base import READ_COST, Design
+from fastreg._design.moment_loops import weighted_mean
 from fastreg._design.moments import Moments, Scatter
 from fastreg._simd.kernels import aligned_rows
 from fastreg._threads import Team, split
@@ -76,7 +77,7 @@ class DenseDesign(Design):
         few = slice(weights.argmax() % step, None, step)
         chosen = few if rows is None else rows[few]
         sample = np.concatenate([self.X[chosen].T, Y[:, chosen]], dtype=float)
-        return weighted_mean(sample, weights[few]) if weights[few].any() else sample[:, 0]
+        return weighted_mean(sample, weights[few])
 
     def scatters(
         self, parts: list[Indices] | None, Y: Floats, weights: Floats, intercept: bool, team: Team

@@ -76,7 +76,7 @@ def add_cross_products(
     cdef idx p = panel.n_columns, size = total.shape[0], start = 0, row, i, k
     cdef idx row_bytes = X.itemsize if panel.by_column else panel.stride
     # Centre a cache-sized panel of rows, keeping X's order, and hand that to BLAS.
-    cdef idx height = min(n, 256)
+    cdef idx height = min(n, 128 if size <= 64 else 256)
     cdef double[:, :] A = (
         aligned_rows(size, height).T if panel.by_column else aligned_rows(height, size)
     )
@@ -103,14 +103,3 @@ def add_cross_products(
                 &total[0, 0], row_stride(total),
             )
             start += panel.n_rows
-
-
-def standardize_gram(double[:, :] gram, const double[::1] means, const double[::1] scales):
-    """gram = (gram - outer(means, means)) * outer(scales, scales), from its upper triangle."""
-    cdef idx p = gram.shape[0], i, j, band
-    with nogil:
-        for band in range(0, p, 8):
-            for j in range(band, p):
-                for i in range(band, min(band + 8, j + 1)):
-                    gram[i, j] = (gram[i, j] - means[i] * means[j]) * scales[i] * scales[j]
-                    gram[j, i] = gram[i, j]

@@ -6,11 +6,9 @@ from typing import Self
 import numpy as np
 
 from fastreg._checks import memory_for
-from fastreg._design.dense_loops import standardize_gram
+from fastreg._design.moment_loops import standardize, standardize_gram, sums_of_scatter
 from fastreg._simd.kernels import aligned_rows
-from fastreg._types import EPSILON, Flags, Floats, Indices
-
-SMALLEST_SQUARE = 1e-306
+from fastreg._types import Flags, Floats, Indices
 
 
 @dataclass
@@ -35,14 +33,7 @@ class Moments:
         cls, shift: Floats, sums: Floats, y_center: Floats, y_squares: Floats, intercept: bool
     ) -> Self:
         """From the weighted means of (X - shift)**2, of X - shift, and of its products with y."""
-        squares, means = sums[0], sums[1]
-        center = shift + means if intercept else shift
-        spread = np.sqrt(np.maximum(squares - means * means, 0) if intercept else squares)
-        spread[spread <= EPSILON * np.abs(center)] = 0
-        inverse = 1 / np.where(spread > 0, spread, np.inf)
-        unusable = ~(squares < np.inf) | ((squares < SMALLEST_SQUARE) & (means != 0))
-        correlations = sums[2:] * inverse
-        return cls(shift, center, spread, inverse, unusable, correlations, y_center, y_squares)
+        return cls(shift, *standardize(shift, sums, intercept), y_center, y_squares)
 
     def for_responses(self, responses: slice) -> Self:
         return replace(
@@ -104,15 +95,8 @@ class Scatter:
 
     def into_moments(self, p: int, intercept: bool) -> Moments:
         """The moments of the first `p` columns, whose Gram matrix takes over `total`'s memory."""
-        total, weight = self.total, self.weight
-        means = total[:-1, -1] / weight if intercept else np.zeros(len(self.shift))
-        squares = total.diagonal() / weight
-        sums = np.empty((len(means) - p + 2, p))
-        sums[0], sums[1] = squares[:p], total[:p, -1] / weight
-        sums[2:] = total[:p, p:-1].T / weight - means[p:, None] * means[:p]
-        y_squares = np.maximum(squares[p:-1] - means[p:] ** 2, 0)
-        y_center = self.shift[p:] + means[p:]
+        sums, y_center, y_squares = sums_of_scatter(self.total, self.shift, p, intercept)
         moments = Moments.from_sums(self.shift[:p], sums, y_center, y_squares, intercept)
-        moments.gram, root = total[:p, :p], weight**0.5
-        standardize_gram(moments.gram, means[:p] * root, moments.inverse_spread / root)
+        standardize_gram(self.total, moments.inverse_spread, intercept)
+        moments.gram = self.total[:p, :p]
         return moments

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastreg._design.base import Design, weighted_mean
+from fastreg._design.base import Design
 from fastreg._design.dense import DenseDesign
+from fastreg._design.moment_loops import weighted_mean
 from fastreg._design.moments import Moments, Scatter
 from fastreg._design.sparse_loops import CompressedColumns
 from fastreg._simd.kernels import aligned_rows

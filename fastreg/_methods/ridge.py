@@ -173,11 +173,15 @@ class RotatedRidge(SweptRidge):
         components = DenseDesign((spectrum.left * sigma[:, None] / np.where(roots, roots, 1)).T)
         options = replace(problem.options, standardize=False)
         rotated = replace(problem, design=components, names=None, factors=None, options=options)
-        trace = SweptRidge(summarize(rotated, sample.weights, False, self.team), self.team).solve(lambdas)
+        trace = SweptRidge(summarize(rotated, sample.weights, False, self.team), self.team).solve(
+            lambdas
+        )
         loadings = trace.on(np.arange(len(sigma))).values.reshape(-1, len(sigma)) / sigma
         values = spectrum.coefs(loadings, loadings[:, :0]).reshape(len(trace), len(problem.Y), -1)
         intercepts = trace.intercepts - values @ sample.moments.center
-        return replace(trace, columns=np.arange(values.shape[2]), values=values, intercepts=intercepts)
+        return replace(
+            trace, columns=np.arange(values.shape[2]), values=values, intercepts=intercepts
+        )
 
     def solve_others(self, others: list[Any], lambdas: Floats) -> list[Trace]:
         return Fitter.solve_others(self, others, lambdas)

@@ -18,7 +18,7 @@ def extended(grid: Floats, ratio: float) -> Floats:
 
 def decreasing(lambdas: Floats) -> tuple[Floats, Indices]:
     """The distinct lambdas from the largest down, and where each of `lambdas` is among them."""
-    if (lambdas[1:] < lambdas[:-1]).all():
+    if not np.count_nonzero(lambdas[1:] >= lambdas[:-1]):
         return lambdas, np.arange(len(lambdas))
     if (lambdas[1:] > lambdas[:-1]).all():
         return lambdas[::-1].copy(), np.arange(len(lambdas))[::-1]

@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from fastreg._design.base import Design, weighted_mean
+from fastreg._design.base import Design
+from fastreg._design.moment_loops import weighted_mean
 from fastreg._problem.problem import Problem
 from fastreg._selection.metrics import Metric
 from fastreg._solver.trace import Trace

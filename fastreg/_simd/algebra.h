@@ -128,6 +128,44 @@ static void solve_backward(const double *R, idx stride, idx k, double *b) {
     }
 }
 
+/* Both add to the upper triangle of `out`. A tile that overhangs repeats its last line. */
+static void gram_of_lines(const double *A, idx stride, idx size, idx length, double scale,
+                          double *out, idx out_stride) {
+    for (idx i = 0; i < size; i += 3)
+        for (idx j = i; j < size; j += 4) {
+            const double *a[3], *b[4];
+            vec sums[3][4] = {0};
+            UNROLLED(r, 3) a[r] = A + MIN(i + r, size - 1) * stride;
+            UNROLLED(c, 4) b[c] = A + MIN(j + c, size - 1) * stride;
+            for (idx t = 0; t < length; t += W)
+                UNROLLED(c, 4) UNROLLED(r, 3) sums[r][c] += AT(a[r] + t) * AT(b[c] + t);
+            UNROLLED(r, 3) UNROLLED(c, 4) if (i + r <= j + c && j + c < size)
+                out[(i + r) * out_stride + j + c] += scale * sum_lanes(sums[r][c]);
+        }
+}
+
+static void gram_across_lines(const double *A, idx stride, idx size, idx length, double scale,
+                              double *out, idx out_stride) {
+    for (idx i = 0; i < size; i += 4)
+        for (idx j = i; j < size; j += 2 * W) {
+            const idx top = MIN(i, size - 4), left = MIN(j, size - 2 * W);
+            vec sums[4][2] = {0};
+            for (const double *a = A; a < A + length * stride; a += stride)
+                UNROLLED(r, 4) UNROLLED(h, 2) sums[r][h] += a[top + r] * AT(a + left + h * W);
+            for (idx r = i; r < top + 4; r++)
+                for (idx c = MAX(r, j); c < left + 2 * W; c++)
+                    out[r * out_stride + c] += scale * ((double *)sums[r - top])[c - left];
+        }
+}
+
+static int narrow_gram(const double *A, idx stride, idx size, idx length, int lines_are_variables,
+                       double scale, double *out, idx out_stride) {
+    if (size > 64 || (lines_are_variables ? length % W : size < 2 * W)) return 0;
+    (lines_are_variables ? gram_of_lines : gram_across_lines)(A, stride, size, length, scale, out,
+                                                              out_stride);
+    return 1;
+}
+
 static void rotate(double c, double s, const double *restrict row, double *restrict spare,
                    double *restrict out, idx n) {
     for (idx i = 0; i < n; i++) {

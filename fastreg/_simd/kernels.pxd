@@ -61,6 +61,9 @@ cdef extern from "simd.h" nogil:
         ) noexcept nogil
         void (*solve_forward)(const double *, idx, idx, double *, idx, idx) noexcept nogil
         void (*solve_backward)(const double *, idx, idx, double *) noexcept nogil
+        bint (*narrow_gram)(
+            const double *, idx, idx, idx, bint, double, double *, idx
+        ) noexcept nogil
         void (*rotate)(double, double, const double *, double *, double *, idx) noexcept nogil
         void (*exponentials)(double *, idx) noexcept nogil
         void (*logarithms)(double *, idx) noexcept nogil

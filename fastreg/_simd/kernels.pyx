@@ -55,7 +55,8 @@ cdef void add_gram(
     cdef int n = size, k = length, lda = stride, ldc = out_stride
     cdef double one = 1
     cdef char transpose = b"T" if lines_are_variables else b"N"
-    dsyrk("L", &transpose, &n, &k, &scale, <double *>A, &lda, &one, out, &ldc)
+    if not simd.narrow_gram(A, stride, size, length, lines_are_variables, scale, out, out_stride):
+        dsyrk("L", &transpose, &n, &k, &scale, <double *>A, &lda, &one, out, &ldc)
 
 
 cdef void solve_forward_blocked(

@@ -64,6 +64,9 @@ typedef struct {
     /* B = B @ inv(R) and b = inv(R) @ b, for R upper triangular, k x k. */
     void (*solve_forward)(const double *R, idx stride, idx k, double *B, idx b_stride, idx count);
     void (*solve_backward)(const double *R, idx stride, idx k, double *b);
+    /* `add_gram` for a few variables, where BLAS is slow. Returns 0 for a shape that it leaves. */
+    int (*narrow_gram)(const double *A, idx stride, idx size, idx length, int lines_are_variables,
+                       double scale, double *out, idx out_stride);
     /* out, spare = c * row + s * spare, c * spare - s * row */
     void (*rotate)(double c, double s, const double *row, double *spare, double *out, idx n);
     /* In place: exp of x held within 700 of 0, and log of a positive, normal x. */

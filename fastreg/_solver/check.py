@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastreg._solver.scaled_penalty import ScaledPenalty
 from fastreg._solver.screen import LEAST_VIOLATOR, screen, sketch
+from fastreg._solver.terms import entries_of, pooled_by_group
 from fastreg._types import Floats, Indices
 
 
@@ -19,7 +19,7 @@ class Findings(NamedTuple):
     def without_twins(self, outside: Floats) -> "Findings":
         """Outside columns whose priority another has too surely repeat it: a lasso needs one."""
         is_new = self.priorities[1:] < self.priorities[:-1] * (1 - 1e-13)
-        if is_new.all():
+        if np.count_nonzero(is_new) == len(is_new):
             return self
         is_first = np.append(True, is_new)
         runs, is_inside = is_first.cumsum() - 1, outside[self.candidates] == 0
@@ -41,10 +41,10 @@ class Check:
 
     def sketched(self, V: Floats, root_weights: Floats) -> Floats:
         """Fewer vectors than the residuals V, whose products clear nearly all the columns."""
-        thresholds = self.lambdas / (self.scales[1:] * self.outside).max()
-        if not thresholds[-1] > 0 or (found := sketch(V, root_weights, thresholds)) is None:
+        found = sketch(V, root_weights, self.lambdas, self.scales, self.outside)
+        if found is None:
             return V
-        self.exact = replace(self), V
+        self.exact = self.margins, V
         vectors, self.mix, errors = found
         self.margins = self.margins + errors
         return vectors
@@ -66,7 +66,7 @@ class Check:
         if len(parts) > 1:
             worsts, candidates, priorities = map(np.concatenate, zip(*parts, strict=True))
             worst = worsts.reshape(len(parts), -1).max(axis=0)
-        if self.mix is not None and worst.any():
+        if self.mix is not None and np.count_nonzero(worst):
             worst = self._settle(candidates, priorities, gather)
         if len(candidates) > 2 * self.quota:
             kept = priorities.argpartition(-self.quota)[-self.quota :]
@@ -78,13 +78,16 @@ class Check:
         self, candidates: Indices, priorities: Floats, gather: Callable[[Indices], Floats]
     ) -> Floats:
         """Checks exactly the columns that a sketch could not clear, and mends their priorities."""
-        (exact, V), suspects = self.exact, (priorities > LEAST_VIOLATOR).nonzero()[0]
+        (margins, V), suspects = self.exact, (priorities > LEAST_VIOLATOR).nonzero()[0]
         columns = candidates[suspects]
         runs = range(0, len(columns), step := 1 + 2**19 // V.shape[1])
         correlations = np.hstack([V @ gather(columns[i : i + step]).T for i in runs])
-        exact.scales, exact.outside = self.scales.take(columns, 1), np.ones(len(columns))
-        exact.scales[0], exact.quota = 1, len(columns)
-        worst, kept, own = exact.digest(slice(0, None), correlations)
+        scales, size = self.scales.take(columns, 1), len(columns)
+        scales[0] = 1
+        worst, kept, own = screen(
+            correlations, None, self.lambdas, margins, self.next_lambda, scales, np.ones(size), 0,
+            size,
+        )  # fmt: skip
         priorities[suspects] = 0
         priorities[suspects[kept]] = own
         return worst
@@ -94,19 +97,24 @@ class Check:
 class JointCheck(Check):
     """For groups and for several outputs, where it takes many products to tell who enters."""
 
-    penalty: ScaledPenalty = None  # type: ignore[assignment]
+    are_tied: bool = False
+    groups: Indices | None = None
 
     def sketched(self, V: Floats, root_weights: Floats) -> Floats:
         return V
 
     def digest(self, panel: slice, products: Floats) -> Any:
-        correlations = products.reshape(len(self.lambdas), -1, products.shape[1])
-        entries = self.penalty.entries(correlations * self.scales[0, panel], -self.margins, panel)
+        by_output = products.reshape(len(self.lambdas), -1, products.shape[1])
+        has_groups = self.groups is not None
+        entries = entries_of(
+            by_output, -self.margins, self.scales[:, panel], self.are_tied, has_groups
+        )
         # A group may lie across panels, so it waits for all of them.
-        return self._rank(panel, entries[:, 0]) if self.penalty.groups is None else entries
+        return entries if has_groups else self._rank(panel, entries[:, 0])
 
     def narrowed(self, panel: slice) -> Check:
-        return replace(super().narrowed(panel), penalty=self.penalty.narrowed(panel))  # type: ignore[call-arg]
+        groups = None if self.groups is None else self.groups[panel]
+        return replace(super().narrowed(panel), groups=groups)  # type: ignore[call-arg]
 
     def _rank(self, panel: slice, entries: Floats) -> Findings:
         scales = np.ones((3, entries.shape[1]))
@@ -118,6 +126,7 @@ class JointCheck(Check):
         return Findings(worst, candidates + panel.start, priorities)
 
     def merge(self, parts: list[Any], gather: Callable[[Indices], Floats]) -> Findings:
-        if self.penalty.groups is not None:
-            parts = [self._rank(slice(0, None), self.penalty.pooled(np.concatenate(parts, axis=2)))]
+        if self.groups is not None:
+            pooled = pooled_by_group(np.concatenate(parts, axis=2), self.groups)
+            parts = [self._rank(slice(0, None), pooled)]
         return super().merge(parts, gather)

@@ -12,6 +12,18 @@ def as_columns(Z, Crew crew):
     return (DenseColumns if isinstance(Z, np.ndarray) else SparseColumns)(Z, crew)
 
 
+def place_symmetrically(
+    double[:, :] gram, const idx[::1] slots, idx first, const double[:, ::1] products
+):
+    """Writes the products of some slots with a run of slots from `first`, and their mirror."""
+    cdef idx start, i, j
+    with nogil:
+        for start in range(0, products.shape[1], 16):
+            for i in range(slots.shape[0]):
+                for j in range(start, min(start + 16, products.shape[1])):
+                    gram[slots[i], first + j] = gram[first + j, slots[i]] = products[i, j]
+
+
 cdef class Columns:
     cdef double dot(self, idx j, const double *v) noexcept nogil:
         """Z[:, j] @ v"""

@@ -1,6 +1,7 @@
 """Walks any number of paths over one X in step, so that they share each pass over it."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -72,8 +73,9 @@ def _suits(shift: Floats, walk: Walk) -> bool:
 def _check_together(waiting: dict[Walk, Floats], shift: Floats, team: Team) -> None:
     walks = list(waiting)
     design = walks[0].sample.problem.design
-    ends = np.cumsum([len(V) for V in waiting.values()]).tolist()
-    V = np.concatenate(list(waiting.values()), out=aligned_rows(ends[-1], design.shape[0]))
+    ends, (V, *others) = list(accumulate(map(len, waiting.values()))), waiting.values()
+    if others or V.strides[0] % 64:
+        V = np.concatenate([V, *others], out=aligned_rows(ends[-1], design.shape[0]))
     # Residuals sum to 0 if there is an intercept, so one shift serves walks with any centres.
     panels = design.scan(shift, V, SharedPass([walk.check for walk in walks], ends), team)
 

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fastreg._design.moments import SMALLEST_SQUARE, Moments
+from fastreg._design.moment_loops import are_squares_in_range
+from fastreg._design.moments import Moments
 from fastreg._design.read import refuse_columns
 from fastreg._problem.large import FEW_RESPONSES
 from fastreg._problem.problem import Problem
@@ -70,9 +71,8 @@ def summarize(
 
 
 def checked(problem: Problem, moments: Moments) -> Moments:
-    if moments.unusable.any():
+    if np.count_nonzero(moments.unusable):
         refuse_columns(problem.design, problem.names, np.flatnonzero(moments.unusable))
-    underflows = (moments.y_squares < SMALLEST_SQUARE) & moments.correlations.any(axis=1)
-    if underflows.any() or not moments.y_squares.max() < np.inf:
+    if not are_squares_in_range(moments.y_squares, moments.correlations):
         raise ValueError("y has values whose squares do not fit in a double: rescale it")
     return moments

@@ -1,13 +1,13 @@
 """The caller's penalty and bounds, restated for the coefficients of unit-norm columns."""
 
 from functools import cached_property
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastreg._design.moments import Moments
 from fastreg._problem.problem import Problem
+from fastreg._solver.terms import entries_of, pooled_by_group, scales_of, terms_of
 from fastreg._types import Floats, Indices
 
 L1, L2, LOWER, UPPER = range(4)
@@ -43,15 +43,10 @@ class ScaledPenalty:
 
     def terms(self, columns: Indices) -> Floats:
         """A row of (L1, L2, LOWER, UPPER) for each column. An unusable one is pinned at 0."""
-        terms = np.empty((len(columns), 4))
-        weights = self.weights[columns]
-        terms[:, L1] = self.l1[columns]
-        terms[:, L2] = (1 - self.l1_ratio) * weights * self.units[columns]
-        if self.bounds is None:
-            terms[:, LOWER:] = -np.inf, np.inf
-        else:
-            terms[:, LOWER:] = (self.bounds[:, columns] * self.moments.spread[columns]).T
-        terms[~self.usable[columns]] = 1, 0, 0, 0
+        terms = terms_of(columns, self.l1, self.weights, self.units, 1 - self.l1_ratio, self.usable)
+        if self.bounds is not None:
+            bounds = self.bounds[:, columns] * self.moments.spread[columns]
+            np.copyto(terms[:, LOWER:], bounds.T, where=self.usable[columns, None])
         return terms
 
     def ridge_scales(self) -> Floats:
@@ -88,33 +83,11 @@ class ScaledPenalty:
         is_touched[self.groups[columns]] = True
         return is_touched[self.groups].nonzero()[0]
 
-    def entries(self, correlations: Floats, noise: Floats, panel: slice) -> Floats:
-        """From (lambdas, outputs, columns), the lambda at which each variable enters on its own.
-
-        Outputs that are tied, or that no group will pool, are reduced to one.
-        """
-        up, down = self.scales[1:, panel]
-        entries = np.maximum(correlations * up, correlations * -down)
-        entries *= abs(correlations) > noise[:, None, None]
-        if self.problem.ties_outputs:
-            return np.sqrt(np.einsum("lkj,lkj->lj", entries, entries))[:, None]
-        return entries.max(axis=1, keepdims=True) if self.groups is None else entries
-
-    def narrowed(self, panel: slice) -> "ScaledPenalty":
-        """Only what `entries` needs, for an X of these columns alone."""
-        twin: Any = object.__new__(ScaledPenalty)
-        twin.scales = self.scales[:, panel]
-        twin.groups = None if self.groups is None else self.groups[panel]
-        twin.problem = SimpleNamespace(ties_outputs=self.problem.ties_outputs)
-        return twin
-
-    def pooled(self, entries: Floats) -> Floats:
-        """From the `entries` of all columns, each one's with its group, as (lambdas, columns)."""
-        if self.groups is None:
-            return entries[:, 0]
-        rows = entries.reshape(-1, len(self.groups))
-        squares = np.array([np.bincount(self.groups, row * row) for row in rows])
-        return np.sqrt(squares.reshape(*entries.shape[:2], -1).max(axis=1)).take(self.groups, 1)
+    def first_entry(self, products: Floats, noise: Floats) -> float:
+        """The lambda at which a column first enters, given X's products with the residuals."""
+        are_tied, groups = self.problem.ties_outputs, self.groups
+        entries = entries_of(products[None], noise, self.scales, are_tied, groups is not None)
+        return float((entries if groups is None else pooled_by_group(entries, groups)).max())
 
     def size(self, columns: Indices, values: Floats) -> float:
         """The penalty over lambda, for (outputs, columns) coefficients in the caller's units."""
@@ -131,10 +104,7 @@ class ScaledPenalty:
 
         The others turn a positive and a negative one into the lambda at which its column enters.
         """
-        scales = np.zeros((3, len(self.l1)))
-        scales[0] = self.moments.inverse_spread
-        np.divide(1, self.l1, out=scales[1], where=self.usable & (self.l1 > 0))
-        scales[2] = scales[1]
+        scales = scales_of(self.moments.inverse_spread, self.l1, self.usable)
         if self.bounds is not None:
             scales[1:] *= self.bounds[::-1] != 0
         return scales

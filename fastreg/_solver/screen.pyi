@@ -14,5 +14,5 @@ def screen(
     quota: int,
 ) -> tuple[Floats, Indices, Floats]: ...
 def sketch(
-    V: Floats, roots: Floats, thresholds: Floats
+    V: Floats, roots: Floats, lambdas: Floats, scales: Floats, outside: Floats
 ) -> tuple[Floats, Floats, Floats] | None: ...

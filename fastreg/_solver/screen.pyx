@@ -80,20 +80,27 @@ cdef idx least_kept(const double *priority, idx n, idx quota, idx *count) noexce
     return cut
 
 
-def sketch(const double[:, :] V, const double[::1] roots, const double[::1] thresholds):
+def sketch(
+    const double[:, :] V, const double[::1] roots, const double[::1] lambdas,
+    const double[:, ::1] scales, const double[::1] outside,
+):
     """A few vectors, and a `mix` of them that is near V, or None if there are none.
 
     Also returns the norms of (V - mix @ vectors) / roots, which bound the errors of correlations.
     The residuals of a block lie near a plane, so pivoted Gram-Schmidt needs few steps.
     """
     cdef idx length = V.shape[0], n = V.shape[1], most = (length - 2) // 4 * 4, rank, at, i, pivot
-    if most < 4:
+    if most < 4 or lambdas[length - 1] == 0:
         return None
     vectors, parts = aligned_rows(most, n), np.empty((length, most + 1))
     cdef double[:, :] basis = vectors, rest = aligned_rows(length + 1, n)
     cdef double[:, ::1] mix = parts
-    cdef double worst, error
+    cdef double worst, error, reach = 0
     with nogil:
+        # The column that enters most readily sets the scale. A sample finds one nearly as ready.
+        for at in range(512):
+            i = at * outside.shape[0] // 512
+            reach = max(reach, max(scales[1, i], scales[2, i]) * outside[i])
         for i in range(n):
             rest[length, i] = 1 / roots[i] if roots[i] > 0 else 0
         for at in range(length):
@@ -103,9 +110,9 @@ def sketch(const double[:, :] V, const double[::1] roots, const double[::1] thre
             worst, pivot = 0, 0
             for at in range(length):
                 mix[at, most] = error = sqrt(simd.dot(&rest[at, 0], &rest[at, 0], n))
-                if error > worst * thresholds[at]:
-                    worst, pivot = error / thresholds[at], at
-            if rank == most or (rank % 4 == 0 and rank and worst <= SKETCH_ERROR):
+                if error > worst * lambdas[at]:
+                    worst, pivot = error / lambdas[at], at
+            if rank == most or (rank % 4 == 0 and rank and worst * reach <= SKETCH_ERROR):
                 break
             for i in range(n):
                 basis[rank, i] = rest[pivot, i] / mix[pivot, most] if worst > 0 else 0
@@ -113,7 +120,7 @@ def sketch(const double[:, :] V, const double[::1] roots, const double[::1] thre
                 mix[at, rank] = simd.dot(&rest[at, 0], &basis[rank, 0], n)
                 simd.axpy(-mix[at, rank], &basis[rank, 0], &rest[at, 0], n)
             multiply(&basis[rank, 0], &roots[0], n)
-    if worst > SKETCH_ERROR:
+    if worst * reach > SKETCH_ERROR:
         return None
     return vectors[:rank], parts[:, :rank].copy(), parts[:, most]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastreg._problem.problem import Problem
 from fastreg._simd.kernels import aligned_rows
-from fastreg._solver.columns import Columns, as_columns
+from fastreg._solver.columns import Columns, as_columns, place_symmetrically
 from fastreg._solver.sample import Sample
 from fastreg._solver.schedule import BLOCK_LENGTH, WALKS_AT_ONCE
 from fastreg._threads import Team, split
@@ -66,10 +66,10 @@ class Store:
     def _cross(self, fresh: Floats, slots: Indices) -> None:
         work = self.Z.size * len(fresh)
         bands = split(len(self.Z), self.team.threads_for(work) + int(work / 2e9))
+        parts = self.team.map(lambda band: fresh @ self.Z[band].T, bands, work)
         # One thread writes: two bands each hold some products, and may round them differently.
-        products = np.vstack(self.team.map(lambda band: self.Z[band] @ fresh.T, bands, work))
-        self._gram[: len(self.Z), slots] = products
-        self._gram[slots, : len(self.Z)] = products.T
+        for band, products in zip(bands, parts, strict=True):
+            place_symmetrically(self._gram, slots, band.start, products)
 
     def as_columns(self) -> Columns:
         return as_columns(self.Z, self.team.crew)

@@ -185,7 +185,9 @@ cdef class Subproblem:
             forecast = point.correlations
         if self.proximal is not None:
             return self.run_proximal(tolerance)
-        self.count_costs()
+        # Costs change slowly along a path.
+        if self.point.size > 200 or self.n_solved % 4 == 0:
+            self.count_costs()
         cdef double life = 1 if self.has_ridge else FACTOR_LIFE if self.is_exact else 3
         if self.newton_cost(life) > self.expected_sweeps * self.column_cost:
             if not is_evaluated:

@@ -1,11 +1,13 @@
 """One path's progress: solve a block of lambdas on the working set, then have it checked."""
 
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from fastreg._solver.check import Check, Findings, JointCheck
 from fastreg._solver.lanes import Block, Lanes
+from fastreg._solver.ledger import Ledger, n_used
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import ScaledPenalty
 from fastreg._solver.schedule import LONGEST_BLOCK, block_end, ridge_tolerance, with_waypoints
@@ -24,7 +26,8 @@ OUTSIDE_SHARE = 0.1
 # share of the support.
 SPARE_COLUMNS, SPARE_SHARE = 16, 0.3
 # Solutions after one that fails its check are lost, so a block ends once it has cost this much.
-PASSES_PER_BLOCK = 4
+# Each block that passes whole doubles that.
+PASSES_PER_BLOCK = 1.5
 # With fewer columns, a sketch of the residuals costs more than it saves.
 SKETCHED_COLUMNS = 1000
 
@@ -49,14 +52,16 @@ class Walk:
         self.n_outputs = len(sample.moments.y_center)
         # The last two solutions by output and slot, then any that failed their check, as guesses.
         self.solutions = np.zeros((2, self.n_outputs, len(self.working_set.columns)))
-        self.accepted: list[tuple[Indices, Floats, Floats, Floats]] = []
-        self.iterations = [0]  # for each wanted lambda, with the waypoints before it
-        self.position, self.finished, self.longest = 0, False, LONGEST_BLOCK
+        self.longest, self.budget = LONGEST_BLOCK, PASSES_PER_BLOCK
         self.lambda_max = self._start()
 
     @property
     def n_solved(self) -> int:
-        return self.position + self.lanes.n_solved
+        return self.ledger.position + self.lanes.n_solved
+
+    @property
+    def finished(self) -> bool:
+        return self.ledger.is_finished
 
     def _start(self) -> float:
         """Fits the unpenalized columns. Returns the lambda at which the first other one enters."""
@@ -68,19 +73,22 @@ class Walk:
             self._admit(np.arange(len(self.outside)))
         if penalty.l1_ratio == 0 and (problem.is_gaussian or not len(penalty.unpenalized)):
             return 0
-        self.scores, y_norm, unit = moments.correlations, moments.y_squares.sum() ** 0.5, 1.0
+        self.products, self.y_norm = (
+            moments.correlations * moments.spread,
+            sqrt(sum(moments.y_squares)),
+        )
+        y_norm, unit, size = self.y_norm, 1.0, 0.0
         # The moments know only a null model that is y's mean, or for least squares, zero.
         is_null_known = problem.is_gaussian or (
             problem.options.intercept and problem.offset is None
         )
         if len(penalty.unpenalized) or not is_null_known:
             self._fit_unpenalized()
+            size = abs(self.solutions[1]).sum()
         if not problem.is_gaussian:
             y_norm = unit = np.hypot(y_norm, abs(moments.y_center).max())
-        self.noise = np.array([16 * EPSILON * (y_norm + unit * abs(self.solutions[1]).sum())])
-        return float(
-            penalty.pooled(penalty.entries(self.scores[None], self.noise, slice(None))).max()
-        )
+        self.noise = np.array([16 * EPSILON * (y_norm + unit * size)])
+        return penalty.first_entry(self.products, self.noise)
 
     def _fit_unpenalized(self) -> None:
         unpenalized, moments = self.penalty.unpenalized, self.sample.moments
@@ -91,10 +99,9 @@ class Walk:
         self.solutions[:], _ = fit_only(working_set, terms, chosen, self.solutions[0], self.team)
         if isinstance(working_set, GatheredSet):
             V = working_set.residuals(self.solutions[1:])[0]
-            products = self.problem.design.all_products(moments.shift, V, self.team)
-            self.scores = products * moments.inverse_spread
+            self.products = self.problem.design.all_products(moments.shift, V, self.team)
         else:
-            self.scores = self.scores - working_set.times_gram(self.solutions[1])
+            self.products -= working_set.times_gram(self.solutions[1]) * moments.spread
         where = "with a penalty_factor of 0"
         refuse_if_endless(working_set, terms, chosen, self.solutions[1], self.team, where)
 
@@ -107,13 +114,14 @@ class Walk:
             previous = min(warm.lambdas[0], previous)
             self._start_from(warm.columns, warm.values)
         self.lambdas, self.wanted = with_waypoints(lambdas, previous)
-        self.previous = np.array([previous, previous])
+        self.previous, self.ledger = (previous, previous), Ledger(self.wanted, limit)
         tol = tol if self.penalty.l1_ratio > 0 else ridge_tolerance(tol)
-        self.tolerances = np.where(self.wanted, tol, WAYPOINT_TOLERANCE)
+        self.tolerances = np.where(self.wanted, (1 - OUTSIDE_SHARE) * tol, WAYPOINT_TOLERANCE)
         if not self.working_set.is_complete:
             check = self._check(np.array([self.lambda_max]), self.noise, 0)
-            products = self.scores * self.sample.moments.spread
-            self._renew(check.merge([check.digest(slice(0, None), products)], self._gather), False)
+            self._renew(
+                check.merge([check.digest(slice(0, None), self.products)], self._gather), False
+            )
 
     def _gather(self, columns: Indices) -> Floats:
         design, counted = self.problem.design, np.sign(self.sample.weights)
@@ -131,7 +139,7 @@ class Walk:
 
     def advance(self) -> Floats | None:
         """Solves the next block. Returns the residuals that `self.check` is for, if any."""
-        working_set, start, stop = self.working_set, self.position, len(self.lambdas)
+        working_set, start, stop = self.working_set, self.ledger.position, len(self.lambdas)
         if not working_set.is_complete:
             stop = block_end(self.lambdas, start, self.previous[1], self.longest)
         solutions = np.zeros((2 + stop - start, *self.solutions.shape[1:]))
@@ -146,9 +154,9 @@ class Walk:
             np.concatenate([self.previous, self.lambdas[start:stop]]),
             solutions,
             known - 2,
-            (1 - OUTSIDE_SHARE) * self.tolerances[start:stop],
+            self.tolerances[start:stop],
             limits,
-            np.inf if working_set.is_complete else PASSES_PER_BLOCK * self.problem.design.pass_cost,
+            np.inf if working_set.is_complete else self.budget * self.problem.design.pass_cost,
         )
         self.report, solved, self.levels, residuals = self.lanes.solve(working_set, block)
         count = len(solved)
@@ -167,64 +175,58 @@ class Walk:
 
     def _check(self, lambdas: Floats, noise: Floats, position: int) -> Check:
         """The check of `lambdas`, which forecasts for the block that starts at `position`."""
-        last = self.lambdas[block_end(self.lambdas, position, lambdas[-1], self.longest) - 1 :][:1]
-        next_lambda = max(last.sum() or lambdas[-1] / 2, EPSILON * self.lambda_max) or 1.0
-        held = int(np.count_nonzero(self.solutions[-1].any(axis=0)))
+        last = self.lambdas[block_end(self.lambdas, position, lambdas[-1], self.longest) - 1]
+        next_lambda = max(last or lambdas[-1] / 2, EPSILON * self.lambda_max) or 1.0
+        held = n_used(self.solutions[-1])
         quota = max(3 * held, len(self.working_set.columns) + held) + 8 * SPARE_COLUMNS
         fields = self.penalty.scales, self.outside, lambdas, -noise, next_lambda, quota
         if self.n_outputs > 1 or self.penalty.has_blocks:
-            return JointCheck(*fields, penalty=self.penalty)
+            return JointCheck(
+                *fields, are_tied=self.problem.ties_outputs, groups=self.penalty.groups
+            )
         return Check(*fields)
 
     def accept(self, parts: list[Findings]) -> None:
         """Keeps the block's solutions up to the first that fails, and renews the working set."""
         findings = self.check.merge(parts, self._gather)
-        report, worst = self.report, findings.worst
-        excess = np.where(worst > 0, 1 - self.check.lambdas / worst, 0)
-        # A perfect fit leaves only rounding error for the other columns to correlate with.
-        floor = report[-1, NOISE] * self.sample.moments.y_squares.sum() ** 0.5
-        if self.check.lambdas[-1] == 0 and report[-1, OBJECTIVE] <= floor:
-            excess[-1] = 0
-        report[:, GAP] = np.minimum(report[:, GAP] + excess, 1)
-        failed = excess > OUTSIDE_SHARE * self.tolerances[self.position :][: len(report)]
-        n_passed = int(failed.argmax()) if failed.any() else len(report)
+        n_passed = len(self.report)
+        if np.count_nonzero(findings.worst):
+            n_passed = self._charge(findings.worst)
+        self.budget = 2 * self.budget if n_passed == len(self.report) else PASSES_PER_BLOCK
         self._keep(n_passed)
         if not self.finished:
             # Until a lambda passes the set only grows, so the walk cannot go round in circles.
             self._renew(findings, may_evict=n_passed > 0)
 
+    def _charge(self, worst: Floats) -> int:
+        """Adds to each gap what the outside columns cost it. Returns how many in a row pass."""
+        report, lambdas = self.report, self.check.lambdas
+        excess = np.where(worst > 0, 1 - lambdas / worst, 0)
+        # A perfect fit leaves only rounding error for the other columns to correlate with.
+        if lambdas[-1] == 0 and report[-1, OBJECTIVE] <= report[-1, NOISE] * self.y_norm:
+            excess[-1] = 0
+        report[:, GAP] = np.minimum(report[:, GAP] + excess, 1)
+        failed = excess > OUTSIDE_SHARE * self.tolerances[self.ledger.position :][: len(report)]
+        return int(failed.argmax()) if failed.any() else len(report)
+
     def _keep(self, count: int) -> None:
-        start, limit, columns = self.position, self.limit, self.working_set.columns
-        kept = self.wanted[start : start + count].nonzero()[0]
-        solutions = self.solutions[2 + kept]
-        if limit is not None and (over := solutions.any(axis=1).sum(axis=1) > limit).any():
-            kept, solutions = kept[: over.argmax()], solutions[: over.argmax()]
-            self.finished = True
-        if len(kept) and self.lambdas[start + kept[-1]] == 0:
-            terms = self.penalty.variables(columns)
-            everything = np.ones(len(terms), bool)
+        start, working_set = self.ledger.position, self.working_set
+        self.ledger.keep(working_set.columns, self.solutions[2:], self.levels, self.report, count)
+        if self.ledger.position == len(self.lambdas) and self.lambdas[-1] == 0:
+            terms = self.penalty.variables(working_set.columns)
+            chosen = np.ones(len(terms), bool)
             refuse_if_endless(
-                self.working_set, terms, everything, solutions[-1], self.team, "at lambda 0"
+                working_set, terms, chosen, self.solutions[-1], self.team, "at lambda 0"
             )
-        used = solutions.any(axis=(0, 1))
-        for i, spent in enumerate(self.report[:count, ITERATIONS].tolist(), start):
-            self.iterations[-1] += spent
-            if self.wanted[i]:
-                self.iterations.append(0)
-        self.accepted.append(
-            (columns[used], solutions[..., used], self.levels[kept], self.report[kept])
-        )
         self.solutions = self.solutions[count:]
-        passed = np.minimum(self.lambdas[start : start + count], self.lambda_max or np.inf)
-        self.previous = np.concatenate([self.previous, passed])[-2:]
-        self.position += count
-        self.finished |= self.position == len(self.lambdas)
+        for lam in self.lambdas[start : start + count][-2:].tolist():
+            self.previous = self.previous[1], min(lam, self.lambda_max or lam)
 
     def _renew(self, findings: Findings, may_evict: bool) -> None:
         columns = self.working_set.columns
         if may_evict and self.penalty.l1_ratio == 1 and not self.penalty.has_blocks:
             findings = findings.without_twins(self.outside)
-        n_support = int(np.count_nonzero(self.solutions[-1].any(axis=0)))
+        n_support = n_used(self.solutions[-1])
         n_forecast = int(np.count_nonzero(findings.priorities > 1))
         wanted = findings.candidates[: n_forecast + SPARE_COLUMNS + int(SPARE_SHARE * n_support)]
         vacant = None
@@ -274,14 +276,9 @@ class Walk:
         self.lanes = Lanes(self.problem.options, self.penalty, self.team)
 
     def trace(self) -> Trace:
-        used, solutions, levels, reports = zip(*self.accepted, strict=True)
-        report, columns = np.concatenate(reports), np.unique(np.concatenate(used))
-        coefs, row = np.zeros((len(report), self.n_outputs, len(columns))), 0
-        for own_columns, own in zip(used, solutions, strict=True):
-            coefs[row : row + len(own), :, columns.searchsorted(own_columns)] = own
-            row += len(own)
+        columns, coefs, levels, report = self.ledger.collect(len(self.outside))
         values = self.penalty.to_caller_units(columns, coefs)
-        intercepts = np.concatenate(levels) - values @ self.working_set.origin[columns]
+        intercepts = levels - values @ self.working_set.origin[columns]
         if self.problem.family.is_coupled:
             # What all classes share changes nothing, and no penalty settles it: take it out.
             intercepts -= intercepts.mean(axis=1, keepdims=True)
@@ -291,13 +288,12 @@ class Walk:
             if self.problem.bounds is None and is_free.any():
                 values -= (values.mean(axis=1) * is_free)[:, None]
         share = 2 if self.problem.family.is_coupled else 2 / self.n_outputs
-        null_deviance = share * self.working_set.null_losses.sum(keepdims=True)
         return Trace(
             columns,
             values,
             intercepts,
             report[:, GAP],
             share * report[:, LOSS, None],
-            null_deviance,
-            np.array(self.iterations[: len(report)], np.intp)[:, None],
+            np.array([share * sum(self.working_set.null_losses)]),
+            report[:, ITERATIONS, None].astype(np.intp),
         )

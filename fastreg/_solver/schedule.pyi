@@ -1,0 +1,9 @@
+from fastreg._types import Flags, Floats
+
+WALKS_AT_ONCE: int
+BLOCK_LENGTH: int
+LONGEST_BLOCK: int
+
+def with_waypoints(lambdas: Floats, start: float) -> tuple[Floats, Flags]: ...
+def block_end(lambdas: Floats, position: int, previous: float, longest: int) -> int: ...
+def ridge_tolerance(tol: float) -> float: ...
