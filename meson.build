@@ -45,7 +45,7 @@ extensions = {
   '_families': ['losses'],
   '_solver': [
     'anderson', 'blocks', 'cholesky', 'columns', 'gap', 'ledger', 'likelihood', 'newton', 'predictions',
-    'proximal', 'pulse', 'quadratic', 'schedule', 'screen', 'subproblem', 'sweep',
+    'proximal', 'pulse', 'quadratic', 'schedule', 'screen', 'secant', 'subproblem', 'sweep',
     'table', 'terms',
   ],
 }

@@ -78,7 +78,7 @@ def logged_passes() -> Iterator[list[Any]]:
 def measure(job: Job, shape: tuple[int, int]) -> Measurement:
     """Run a job. Memory comes first, before a freed block is there to be used again unseen."""
     contest = job.prepare(*shape)
-    ours, rival = Side(contest.ours), Side(contest.rival)
+    ours, rival, lone_rival = Side(contest.ours), Side(contest.rival), Side(contest.rival)
     with logged_passes() as log:
         extra_mb = peak_extra_mb(ours.run) if job.extra_mb else np.nan
         if job.passes and not ours.spent:
@@ -87,7 +87,8 @@ def measure(job: Job, shape: tuple[int, int]) -> Measurement:
     for count in range(ROUNDS):
         ours.take_turn()
         # A rival to be beaten gets its better of all BLAS threads and one.
-        with threadpool_limits(1 if job.speedup and count % 2 else None):
-            rival.take_turn()
+        is_lone = job.speedup and count % 2
+        with threadpool_limits(1 if is_lone else None):
+            (lone_rival if is_lone else rival).take_turn()
     error = contest.error(ours.answer, rival.answer)
-    return Measurement(ours.best, rival.best, extra_mb, passes, error)
+    return Measurement(ours.best, min(rival.best, lone_rival.best), extra_mb, passes, error)

@@ -45,7 +45,8 @@ cdef class Ledger:
         cdef double carried = 0
         marks = np.zeros(n_columns, np.intp)
         cdef idx[::1] places = marks
-        for columns, solutions, levels, report in self.blocks:
+        for block in self.blocks:
+            columns, solutions, levels, report = block
             for i in range(solutions.shape[0]):
                 for k in range(solutions.shape[1] * self.wanted[position + i]):
                     for j in range(solutions.shape[2]):

@@ -42,8 +42,11 @@ class Store:
             values_held(self.problem, len(columns)),
             f"a working set of {len(columns)} columns with family={self.problem.options.family!r}",
         )
-        self._reserve(len(columns))
         fresh = self.design.gather(columns[changed], self.moments, self.row_scale, self.team)
+        if not len(self.Z) and self.gram is None:
+            self.Z = self._rows = fresh  # it may be all of X, so it is not copied again
+            return
+        self._reserve(len(columns))
         self.Z = self._rows[: len(columns)]
         self.Z[changed] = fresh
         if self.gram is not None:

@@ -12,6 +12,7 @@ from fastreg._solver.penalty cimport Term, keep_side
 from fastreg._solver.proximal cimport Proximal
 from fastreg._solver.pulse cimport Pulse
 from fastreg._solver.quadratic cimport Quadratic
+from fastreg._solver.secant cimport Secant, is_smooth
 from fastreg._solver.sweep cimport Sweeper
 
 import numpy as np
@@ -22,6 +23,8 @@ cdef enum:
     FACTOR_LIFE = 8
     # Newton rounds at one lambda after which sweeps join in.
     PATIENCE = 40
+    # The work that a step through NumPy is worth, whatever its size.
+    PYTHON_COST = 300000
     # A run of Newton steps may lose its factor when it ends, so it is not ended sooner.
     SHORTEST_RUN = 4
 
@@ -42,6 +45,7 @@ cdef class Subproblem:
     cdef Newton newton
     cdef Sweeper sweeper
     cdef Proximal proximal
+    cdef Secant secant
     cdef str method
     cdef Point point
     cdef Pulse pulse
@@ -102,6 +106,9 @@ cdef class Subproblem:
             self.proximal = Proximal(quadratic, self.method == "fista")
         point.size, point.y_norm, point.terms = size, quadratic.y_norm, <const Term *>&terms[0, 0]
         point.correlations, point.unit = &vectors[0, 0], quadratic.unit
+        self.secant = None
+        if self.likelihood is not None and self.may_factor and is_smooth(point):
+            self.secant = Secant(size, quadratic.unit)
 
         with nogil:
             self.has_ridge, self.n_solved, self.work, self.swept = False, 0, 0, 0
@@ -172,8 +179,8 @@ cdef class Subproblem:
         self, double tolerance, const double *forecast, const double *start, bint is_guess
     ) except -1 nogil:
         cdef Point *point = &self.point
-        cdef idx rounds = 0, sweeps
-        cdef double budget, spent = 0
+        cdef idx rounds = 0
+        cdef double budget, sweeps, spent = 0
         cdef bint is_evaluated = (
             self.blocks is not None or self.proximal is not None or (is_guess and not self.is_exact)
         )
@@ -197,13 +204,16 @@ cdef class Subproblem:
                 budget = self.newton_cost(1) - spent
                 if budget <= 0:
                     break
-                self.renew_if_due(0, False)
-                spent += self.run_sweeps(tolerance, budget)
+                if self.secant is not None:
+                    spent += self.take_secant_step()
+                else:
+                    self.renew_if_due(0, False)
+                    spent += self.run_sweeps(tolerance, budget)
+                    rounds += 1
                 self.regret += spent
                 self.count_costs()
-                rounds += 1
             # Each look at the gap costs a sweep or so, and new curvature as much again.
-            sweeps = self.iterations + rounds * (0 if self.is_exact else 3)
+            sweeps = spent / self.column_cost + rounds * (0 if self.is_exact else 3)
             self.expected_sweeps = max(sweeps, 4) * (1 if point.gap <= tolerance else 4)
             if point.gap <= tolerance:
                 return 0
@@ -276,6 +286,14 @@ cdef class Subproblem:
             evaluate(self.quadratic, point)
             share *= 0.6
 
+    cdef double take_secant_step(self) except -1 nogil:
+        self.mark()
+        self.secant.step(&self.point)
+        self.settle()
+        self.secant.learn(&self.point)
+        self.spend(self.column_cost / 2)
+        return self.column_cost / 2
+
     cdef int run_proximal(self, double tolerance) except -1 nogil:
         cdef Point *point = &self.point
         self.proximal.restart(point)
@@ -312,6 +330,8 @@ cdef class Subproblem:
         cdef double known = 0 if self.has_ridge or not self.is_exact else self.newton.cholesky.size
         # A factor that outgrows the cache is slower to go through.
         cdef double solving = size * size * self.n_tied * (1 + size / 1000)
+        if self.n_tied > 1:
+            solving += PYTHON_COST
         cdef double rounds = 2.5 if self.blocks is None else 8, changes = size / 32
         return (
             self.factor_cost(min(known, size)) / life + rounds * (solving + self.column_cost)

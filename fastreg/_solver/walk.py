@@ -52,7 +52,7 @@ class Walk:
         self.n_outputs = len(sample.moments.y_center)
         # The last two solutions by output and slot, then any that failed their check, as guesses.
         self.solutions = np.zeros((2, self.n_outputs, len(self.working_set.columns)))
-        self.longest, self.budget = LONGEST_BLOCK, PASSES_PER_BLOCK
+        self.longest, self.budget, self.n_left = LONGEST_BLOCK, PASSES_PER_BLOCK, LONGEST_BLOCK
         self.lambda_max = self._start()
 
     @property
@@ -114,6 +114,7 @@ class Walk:
             previous = min(warm.lambdas[0], previous)
             self._start_from(warm.columns, warm.values)
         self.lambdas, self.wanted = with_waypoints(lambdas, previous)
+        self.n_left = len(self.lambdas)
         self.previous, self.ledger = (previous, previous), Ledger(self.wanted, limit)
         tol = tol if self.penalty.l1_ratio > 0 else ridge_tolerance(tol)
         self.tolerances = np.where(self.wanted, (1 - OUTSIDE_SHARE) * tol, WAYPOINT_TOLERANCE)
@@ -218,7 +219,7 @@ class Walk:
             refuse_if_endless(
                 working_set, terms, chosen, self.solutions[-1], self.team, "at lambda 0"
             )
-        self.solutions = self.solutions[count:]
+        self.solutions, self.n_left = self.solutions[count:], self.n_left - count
         for lam in self.lambdas[start : start + count][-2:].tolist():
             self.previous = self.previous[1], min(lam, self.lambda_max or lam)
 
@@ -250,7 +251,8 @@ class Walk:
             return
         vacant = np.empty(0, np.intp) if vacant is None else self._at_most(len(newcomers), vacant)
         size = len(working_set.columns) + len(newcomers) - len(vacant)
-        is_gram_better = self.problem.design.affords_gram and size > len(self.outside) / 4
+        share = 0.25 if self.n_left > 4 else 0.7  # a set that has long to go will grow
+        is_gram_better = self.problem.design.affords_gram and size > share * len(self.outside)
         if is_gram_better and self.problem.is_gaussian:
             return self._switch_to_gram()
         if len(vacant) or self.n_outputs > 1:
