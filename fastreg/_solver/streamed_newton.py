@@ -93,8 +93,8 @@ class StreamedNewton:
             start[-1] = (problem.family.link(Y @ weights) - offset @ weights)[0]
         self.per_row = np.vstack([Y, weights, offset])
         self.null = self._fit_intercept(start)
-        entries = self.penalty.entries(self.null.pulls[None, None], np.zeros(1), slice(None))
-        self.lambda_max = float(entries.max())
+        products = self.null.pulls[None] * sample.moments.spread
+        self.lambda_max = self.penalty.first_entry(products, np.zeros(1))
 
     def _fit_intercept(self, coefs: Floats) -> Point:
         radius, last = 2.0, 0.0
