@@ -23,6 +23,8 @@ from fastreg._types import Floats, Indices
 WAITING_BYTES = 2**28
 # Scheduling a chunk's tasks takes about as long as this many vectorized multiply-adds.
 CHUNK_COST = 1e7
+# Of the budget. A column that was not kept costs all of its chunks.
+KEPT_SHARE = 1 / 8
 
 
 class Summed(NamedTuple):
@@ -55,7 +57,7 @@ class ChunkedDesign(StreamedDesign):
     """To the solvers it is dense: gathered columns are, even if the chunks are sparse."""
 
     def __init__(self, X: da.Array) -> None:
-        super().__init__((int(X.shape[0]), int(X.shape[1])), X.dtype)
+        super().__init__((int(X.shape[0]), int(X.shape[1])), X.dtype, KEPT_SHARE)
         # Optimizing would rename the chunks, which a y that is made from them has to share.
         self.X, self._source = X, dict(X.__dask_graph__())
         self.bands, self.panels = map(_runs, X.chunks)

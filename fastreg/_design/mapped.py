@@ -17,7 +17,9 @@ from fastreg._types import Floats, Indices
 # The system's cache has to hold one block, while the threads share it.
 BLOCK_BYTES = 2**27
 # A panel's products take this many values at most, unless that would split the pages of a row.
-PRODUCT_VALUES = 2**22
+PRODUCT_VALUES = 2**21
+# Of the budget. A column that was not kept costs only its own pages.
+KEPT_SHARE = 1 / 32
 
 
 def is_mapped(array: object) -> bool:
@@ -30,7 +32,7 @@ def is_mapped(array: object) -> bool:
 class MappedDesign(StreamedDesign):
     def __init__(self, X: NDArray) -> None:
         self.X, self.by_row = X, abs(X.strides[0]) > abs(X.strides[1])
-        super().__init__((X.shape[0], X.shape[1]), X.dtype, keeps_columns=self.by_row)
+        super().__init__((X.shape[0], X.shape[1]), X.dtype, KEPT_SHARE * self.by_row)
 
     def _whole(self) -> DenseDesign:
         return DenseDesign(self.X, may_read=False)

@@ -57,13 +57,14 @@ class StreamedDesign(Design):
 
     is_streamed = True
 
-    def __init__(self, shape: tuple[int, int], dtype: np.dtype, keeps_columns: bool = True) -> None:
+    def __init__(self, shape: tuple[int, int], dtype: np.dtype, kept_share: float) -> None:
+        """`kept_share` of the budget is for columns. None is needed if they are cheap to read."""
         self.shape, self.n_values, self.dtype = shape, shape[0] * shape[1], dtype
         self.budget = _budget()
-        self.kept = KeptColumns(shape, dtype, self.budget // 8 * keeps_columns)
+        self.kept = KeptColumns(shape, dtype, int(kept_share * self.budget))
         self._lock = threading.RLock()
         # What a sketch cannot clear is among the candidates, which are kept if there is room.
-        self.gathers_cheaply = not keeps_columns or self.kept.capacity >= shape[1] / 4
+        self.gathers_cheaply = not kept_share or self.kept.capacity >= shape[1] / 4
 
     @property
     def room(self) -> int:

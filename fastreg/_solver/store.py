@@ -59,7 +59,7 @@ class Store:
             self.gram, self._gram = None, np.empty((0, 0))
         if size <= len(self._rows):
             return
-        capacity = max(size, min(2 * size, p))
+        capacity = max(size, min(size + size // (4 if self.design.is_streamed else 1), p))
         self._rows = aligned_rows(capacity, n)
         self._rows[:old] = self.Z
         if self.gram is not None:
