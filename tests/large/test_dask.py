@@ -231,3 +231,12 @@ def test_a_small_budget_changes_no_result(monkeypatch, assert_same):
     X, y = regression(2000, 30)
     options = dict(validation=0.3, n_steps=20)
     assert_same(fr.gd_path(chunked(X), y, **options), fr.gd_path(X, y, **options))
+
+
+@pytest.mark.parametrize("waiting_bytes", [0, 2**28])
+def test_columns_that_were_not_kept_are_fetched(monkeypatch, assert_same, waiting_bytes):
+    monkeypatch.setenv("FASTREG_BUDGET_MB", "1")  # which keeps 260 columns
+    monkeypatch.setattr("fastreg._design.chunked.WAITING_BYTES", waiting_bytes)
+    X, y = regression(60, 3000)
+    options = TIGHT | dict(cv=3)
+    assert_same(fr.lasso_path(chunked(X), y, **options), fr.lasso_path(X, y, **options))
