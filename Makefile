@@ -6,12 +6,17 @@ INSTALLED := $(VENV)/.installed
 # An editable install rebuilds on import, and looks for ninja and Cython on PATH.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo images test test-sklearn sanitize lint bench bench-jobs bench-kernels
+.PHONY: demo docs images test test-sklearn sanitize lint bench bench-jobs bench-kernels
 
 demo: $(INSTALLED)
 	mkdir -p build/demo
 	cd build/demo && $(CURDIR)/$(BIN)/python $(CURDIR)/examples/diabetes.py
 	@printf '\nThe plot is in build/demo/diabetes.png\n'
+
+# The API reference. The last two modules hold what results inherit and contain.
+docs: $(INSTALLED)
+	PDOC_ALLOW_EXEC=1 $(BIN)/python -m pdoc --docformat markdown --output-directory build/docs \
+		fastreg fastreg.sklearn fastreg.results.linear fastreg.results.validation
 
 # The examples' pictures for the docs. A palette keeps them small.
 images: $(INSTALLED)

@@ -1,4 +1,7 @@
-"""Fast, certified regularization paths for linear models."""
+"""Fast, certified regularization paths for linear models.
+
+Start with `lasso_path` and the `Path` that it returns. `enet_path` lists the options.
+"""
 
 from fastreg import bayes, complexity, reference
 from fastreg._calls import enet, enet_path, gd_path, lasso, lasso_path, ridge, ridge_path

@@ -21,9 +21,55 @@ GRID_OPTIONS = ("lambdas", "n_lambdas", "lambda_min_ratio")
 def enet_path(X: Any, y: Any, *, l1_ratio: Any = 0.5, **options: Any) -> Path:
     """The elastic net at many lambdas, each certified by a duality gap.
 
-    X is an array, a SciPy sparse matrix or a table, and y has one column or several. With a list
-    for `l1_ratio`, each is tried on the same folds of `cv`, and the winner's path is returned.
-    The guide describes the other options.
+    X is an array, a SciPy sparse matrix, a table, a memory map or a Dask collection, and y has one
+    column or several. The objective is the weighted mean loss plus, for each scaled coefficient b,
+    `lambda * penalty_factor * (l1_ratio * |b| + (1 - l1_ratio) * b**2 / 2)`. With a list for
+    `l1_ratio`, each is tried on the same folds of `cv`, and the winner's path is returned.
+
+    The model:
+
+    - `family="gaussian"`: or "binomial", "poisson" or "multinomial".
+    - `standardize=True`: penalize as if each column had unit variance. Coefficients are reported
+      in the caller's units either way.
+    - `intercept=True`: fit an unpenalized intercept.
+    - `sample_weight`: a weight for each row.
+    - `offset`: a fixed term in each row's linear predictor. `predict` needs it again.
+    - `penalty_factor`: one for each column, or a dict by name. 0 leaves a column unpenalized, and
+      inf leaves it out.
+    - `bounds`: (lower, upper), which contain 0. Each is a number, one for each column, or a dict.
+    - `groups`: a label for each column. A group's L1 term is its norm times the root of its size.
+    - `multi_task=False`: select each column for all responses or classes at once.
+    - `relax=False`: blend each model with the unpenalized refit on its columns. A number is the
+      refit's share; True lets `cv` choose it, and is 1 without `cv`.
+
+    The lambdas:
+
+    - `lambdas`: values of at least 0, in the order that the path is to have.
+    - `n_lambdas=100`: the length of the automatic, geometric grid.
+    - `lambda_min_ratio`: its last lambda over its first; by default 1e-4 if n > p, else 1e-2.
+    - `extend_grid=True`: let `cv` lengthen that grid while the score is still falling.
+    - `max_features`: end the path before the first model with more columns than this.
+
+    Cross-validation:
+
+    - `cv`: a number of folds, a label for each row, a list of (train, test), a scikit-learn
+      splitter, or "loo".
+    - `cv_groups`: a label for each row, for a splitter that takes groups.
+    - `metric="deviance"`: or "mse", "mae", "auc", "misclassification", or a function of
+      (y, predicted) for which lower is better.
+    - `cv_predictions=False`: keep the out-of-fold predictions.
+    - `seed=0`: shuffles the folds.
+
+    The solver:
+
+    - `tol=1e-6`: the largest duality gap to accept, relative to the objective.
+    - `max_iter=100_000`: the limit at each lambda. Reaching it issues a `ConvergenceWarning`.
+    - `solver="auto"`: or "cd", "ista" or "fista".
+    - `warm_start`: a `Model` or `Path` to start from.
+    - `n_threads`: the limit on threads, BLAS included; by default the usable cores.
+    - `progress="auto"`: True or False, or by default a bar on a terminal once a fit proves slow.
+    - `on_warning`: a function that receives each `ConvergenceWarning` and `GridWarning`, which is
+      then not issued.
     """
     listed = l1_ratio if np.ndim(l1_ratio) else [l1_ratio]
     ratios = [number("l1_ratio", ratio, 0, 1) for ratio in listed]
@@ -44,6 +90,7 @@ def ridge_path(X: Any, y: Any, **options: Any) -> Path:
 
     Lambda 0 is least squares, or the fit of least norm if there are several. `cv="loo"` is in
     closed form: it refits the intercept, and keeps the full data's scales and total penalty.
+    The options are those of `enet_path`.
     """
     problem = read_problem(X, y, options)
     return fit_path(problem, _method(problem, 0.0))
@@ -56,6 +103,7 @@ def enet(
     """The elastic net at `lam`, or the best fit whose penalty over lambda is at most `max_norm`.
 
     With `max_norm`, the model's `lam` is the matching lambda, and 0 if the bound is slack.
+    The options are those of `enet_path`, without `cv` and the choice of lambdas.
     """
     l1_ratio = number("l1_ratio", l1_ratio, 0, 1)
     if (lam is None) == (max_norm is None):
@@ -73,14 +121,20 @@ def enet(
 
 
 def lasso(X: Any, y: Any, lam: float | None = None, **options: Any) -> Model:
-    """The lasso at `lam`, or with `max_norm`, under a bound on the scaled coefficients' L1 norm."""
+    """The lasso at `lam`, or with `max_norm`, under a bound on the scaled coefficients' L1 norm.
+
+    The options are those of `enet`.
+    """
     return enet(X, y, lam, l1_ratio=1.0, **options)
 
 
 def ridge(
     X: Any, y: Any, lam: float | None = None, *, max_norm: float | None = None, **options: Any
 ) -> Model:
-    """Ridge at `lam`, or with `max_norm`, under a bound on the scaled coefficients' L2 norm."""
+    """Ridge at `lam`, or with `max_norm`, under a bound on the scaled coefficients' L2 norm.
+
+    The options are those of `enet`.
+    """
     if max_norm is not None:
         max_norm = number("max_norm", max_norm, high=1e154, strict=True) ** 2 / 2
     return enet(X, y, lam, l1_ratio=0.0, max_norm=max_norm, **options)
@@ -95,6 +149,8 @@ def gd_path(
     `step=None` is 1 over the largest curvature. `validation` is `(X_val, y_val)`, or the fraction
     of rows to hold out; `path.best()` is then the early-stopped model. With `patience`, the
     descent ends at the first record that comes that many steps after the best one.
+    The options are those of `enet_path`, without `groups`, `relax`, `solver`, `warm_start`,
+    `max_features` and the choice of lambdas.
     """
     unused = "warm_start", "max_features", "relax", "solver", "groups", *GRID_OPTIONS
     refuse_options("gd_path", options, *unused)

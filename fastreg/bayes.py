@@ -57,14 +57,17 @@ class Posterior:
 
     @property
     def mean(self) -> Floats:
+        """Each coefficient's mean."""
         return self.model.coef
 
     @property
     def intercept(self) -> float:
+        """The intercept's mean."""
         return self.model.intercept
 
     @property
     def lam(self) -> float:
+        """The lambda at which ridge gives `mean`."""
         return self.model.lam
 
     @cached_property

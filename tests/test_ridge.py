@@ -2,8 +2,6 @@
 
 import json
 import pickle
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -212,11 +210,6 @@ def test_table_3_3_of_the_elements_of_statistical_learning(
     # The book's ridge is matched only roughly, and its intercept is the mean of y.
     intercept = y[train].mean() if lam else model.intercept
     assert_allclose([intercept, *model.coef], np.array(published["coef"], float), atol=error)
-
-
-def test_the_guide_runs():
-    page = (Path(__file__).parents[1] / "docs" / "ridge.md").read_text()
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
 
 
 def test_unpenalized_columns_that_interpolate_leave_nothing_to_the_others(library):

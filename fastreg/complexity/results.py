@@ -67,6 +67,7 @@ class Curve:
 
     @property
     def best_size(self) -> int:
+        """The size of `best_model`."""
         return self.best_model.size
 
     def plot(self, ax: Any = None, *, norm: bool = False) -> Any:

@@ -21,6 +21,8 @@ from fastreg.results.factored import Factored, products_of
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Linear(ABC):
+    """The base of `fastreg.Path` and `fastreg.Model`."""
+
     columns: Indices  # sorted; every other coefficient is 0
     values: Any  # the coefficients of `columns`, along the last axis: an array, or Factored
     n_features: int
@@ -42,6 +44,7 @@ class Linear(ABC):
         """The expected response, or the probabilities of classes. Named columns match by name.
 
         The axes are the rows, then a path's lambdas, then the outputs if there are several.
+        `offset` is 0 unless given, even if the fit had one.
         For Dask data the result is a Dask array, which is not yet computed.
         """
         predictors: Any = self.linear_predictor(X, offset=offset)

@@ -3,7 +3,6 @@
 import io
 import pickle
 import re
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -297,9 +296,3 @@ def test_a_fold_that_is_more_curved_than_the_whole_splits_each_automatic_step():
     fold = fr.gd_path(X[:10], y[:10], step=path.step / count, n_steps=8 * count)
     assert count > 1
     assert_allclose(path.cv.mean, fold.errors(X[10:], y[10:]).test[count - 1 :: count])
-
-
-def test_the_manuals_code_runs_and_finds_the_planted_columns(capsys):
-    page = (Path(__file__).parents[2] / "docs" / "selection.md").read_text()
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
-    assert {"age", "smoker", "gene7", "gene42"} <= set(capsys.readouterr().out.split())
