@@ -1,4 +1,14 @@
-"""Stand-ins for `sklearn.linear_model`, with its names, parameters, scaling and shapes."""
+"""Stand-ins for `sklearn.linear_model`, with its names, parameters, scaling and shapes.
+
+The extras:
+
+- `standardize=False`: penalize as if each column had unit variance. `coef_` keeps X's units.
+- `penalty_factor`: one for each column, or a dict by name. 0 leaves a column unpenalized, and inf
+  leaves it out.
+- `rule="min"`, on the CV classes: "1se" takes the strongest penalty that scores within one standard
+  error of the best.
+- `path_`: the fitted `fastreg.Path`, in fastreg's lambdas.
+"""
 
 from importlib.util import find_spec
 
