@@ -125,6 +125,7 @@ def lasso(X: Any, y: Any, lam: float | None = None, **options: Any) -> Model:
 
     The options are those of `enet`.
     """
+    refuse_options("lasso, unlike enet,", options, "l1_ratio")
     return enet(X, y, lam, l1_ratio=1.0, **options)
 
 
@@ -137,6 +138,7 @@ def ridge(
     """
     if max_norm is not None:
         max_norm = number("max_norm", max_norm, high=1e154, strict=True) ** 2 / 2
+    refuse_options("ridge, unlike enet,", options, "l1_ratio")
     return enet(X, y, lam, l1_ratio=0.0, max_norm=max_norm, **options)
 
 

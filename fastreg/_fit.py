@@ -45,7 +45,7 @@ def fit_path(problem: Problem, *methods: Method) -> Path:
                     return cross_validate(resamples(methods[i].wants_gram), methods[i], metric)
 
             solutions = map(try_method, range(len(methods)))
-            solution = min(solutions, key=lambda each: each.cv.best_loss)  # type: ignore[union-attr]
+            solution = min(solutions, key=lambda each: each.cv.best_loss if each.cv else np.inf)
         return _assemble(solution)
 
 

@@ -152,7 +152,7 @@ class Team:
         self._busy = False
 
     def map(
-        self, task: Callable[[Item], Result], items: Sequence[Item], work: float = float("1e30")
+        self, task: Callable[[Item], Result], items: Sequence[Item], work: float = 1e30
     ) -> list[Result]:
         """`[task(item) for item in items]`, where all of it takes `work` multiply-adds."""
         if len(items) == 1:

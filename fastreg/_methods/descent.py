@@ -107,9 +107,8 @@ class Descent(Fitter):
         largest = largest_eigenvalue(
             lambda u: scales * working_set.times_gram(scales * u), len(scales)
         )
-        return largest * self.problem.family.largest_curvature(
-            self.problem.Y[:, sample.weights > 0]
-        )
+        counted = self.problem.Y[:, sample.weights > 0]
+        return largest * self.problem.family.largest_curvature(counted)
 
     def grid(self) -> Floats:
         return 1 / (self.step * self.steps)

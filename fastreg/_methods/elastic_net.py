@@ -26,6 +26,8 @@ FEW_COLUMNS = 200
 DEEP_PATH = 0.02
 # The most columns whose Gram matrix a path keeps for its degrees of freedom.
 LARGEST_KEPT_GRAM = 1500
+# Scaled coefficients with a larger norm can overflow or flatten a loss, which stalls Newton steps.
+FARTHEST_START = {"poisson": 10, "binomial": 100, "multinomial": 100}
 
 
 def elastic_net(problem: Problem, l1_ratio: float) -> Method:
@@ -79,14 +81,16 @@ class ElasticNet(Fitter):
         return geometric_grid(largest or 1.0, ratio, self.options.n_lambdas)
 
     def _share_of(self, warm: WarmStart, k: int) -> WarmStart | None:
+        """The k-th fit's part of a warm start, or None if a cold start is nearer."""
         values = warm.values[k : k + 1] if self.problem.n_fits > 1 else warm.values
         used = values.any(axis=0)
-        if (
-            self.l1_ratio == 1
-            and self.problem.groups is None
-            and used.sum() > self.problem.n_rows * len(values)
-        ):
-            return None  # no lasso needs so many columns, so a cold start is nearer
+        is_lasso = self.l1_ratio == 1 and self.problem.groups is None
+        if is_lasso and used.sum() > self.problem.n_rows * len(values):
+            return None
+        if limit := FARTHEST_START.get(self.options.family):
+            scaled = values * self.sample.moments.spread[warm.columns]
+            if not np.linalg.norm(scaled, axis=1).max() <= limit:
+                return None
         return WarmStart(warm.lambdas[k:], warm.columns[used], values[:, used])
 
     def solve(self, lambdas: Floats, warm: WarmStart | None = None) -> Trace:

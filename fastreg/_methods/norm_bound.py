@@ -7,6 +7,7 @@ import numpy as np
 from fastreg._methods.base import Fitter
 from fastreg._solver.scaled_penalty import ScaledPenalty
 from fastreg._solver.trace import Trace
+from fastreg._solver.unpenalized import NoFiniteOptimum
 from fastreg._solver.walk import WarmStart
 from fastreg._types import EPSILON
 
@@ -32,6 +33,13 @@ def fit_within(fitter: Fitter, bound: float) -> tuple[float, Trace]:
     def excess(lam: float) -> float:
         return penalty.size(fit(lam).columns, fit(lam).values[0]) - bound
 
+    @cache
+    def is_slack() -> bool:
+        try:
+            return excess(0.0) <= 0
+        except NoFiniteOptimum:
+            return False
+
     high = first = float(fitter.grid()[0])
     if bound == 0:
         return first, fit(first)
@@ -39,7 +47,7 @@ def fit_within(fitter: Fitter, bound: float) -> tuple[float, Trace]:
         high *= STRIDE
     while excess(high / STRIDE) <= 0:
         high /= STRIDE
-        if high < DEEPEST * first and excess(0.0) <= 0:
+        if high < DEEPEST * first and is_slack():
             return 0.0, fit(0.0)
         if high < EPSILON**2 * first:  # lambda 0 has many solutions, and that one was too large
             return 0.0, fit(high)

@@ -173,9 +173,8 @@ class RotatedRidge(SweptRidge):
         components = DenseDesign((spectrum.left * sigma[:, None] / np.where(roots, roots, 1)).T)
         options = replace(problem.options, standardize=False)
         rotated = replace(problem, design=components, names=None, factors=None, options=options)
-        trace = SweptRidge(summarize(rotated, sample.weights, False, self.team), self.team).solve(
-            lambdas
-        )
+        fitter = SweptRidge(summarize(rotated, sample.weights, False, self.team), self.team)
+        trace = fitter.solve(lambdas)
         loadings = trace.on(np.arange(len(sigma))).values.reshape(-1, len(sigma)) / sigma
         values = spectrum.coefs(loadings, loadings[:, :0]).reshape(len(trace), len(problem.Y), -1)
         intercepts = trace.intercepts - values @ sample.moments.center

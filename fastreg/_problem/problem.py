@@ -98,23 +98,12 @@ def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
         y = compute_in_pass(design, y, folds := folds_for(None), weights, options)
     Y, classes = read_response(options.family, y, n)
     refuse_what_cannot_stream(design, options, len(Y))
-    problem = Problem(
-        design,
-        names,
-        Y,
-        weights,
-        None if offset is None else per_row_and_output("offset", offset, n, len(Y)),
-        factors,
-        bounds,
-        options,
-        classes,
-    )
+    offset = None if offset is None else per_row_and_output("offset", offset, n, len(Y))
+    problem = Problem(design, names, Y, weights, offset, factors, bounds, options, classes)
     if (groups := given.get("groups")) is not None:
-        problem.groups = _groups(groups, problem.factors, p)
-    if (start := options.warm_start) is not None and (start.n_features, start.n_outputs) != (
-        p,
-        len(Y),
-    ):
+        problem.groups = _groups(groups, factors, names, p)
+    start = options.warm_start
+    if start is not None and (start.n_features, start.n_outputs) != (p, len(Y)):
         raise ValueError(
             f"warm_start was fitted to {start.n_features} columns and {start.n_outputs} outputs, "
             f"but X has {p} columns and y {len(Y)} outputs"
@@ -129,27 +118,28 @@ def refuse_options(call: str, given: dict[str, Any], *names: str) -> None:
             raise TypeError(f"{call} does not take the option {name!r}")
 
 
+def _by_position(name: str, values: Any, names: Names | None) -> dict[int, Any] | None:
+    """If `values` is a mapping from columns' names, or a Series that they index."""
+    is_series = names is not None and hasattr(values, "keys")
+    is_named = is_series and isinstance(next(iter(values.keys()), 0), str)
+    if not (is_named or isinstance(values, Mapping)):
+        return None
+    if names is None:
+        raise ValueError(f"{name} can be given by name only if X has named columns")
+    positions = {label: j for j, label in enumerate(names.tolist())}
+    if unknown := [key for key, _ in values.items() if str(key) not in positions]:
+        raise ValueError(f"{name} names {unknown[0]!r}, which is not a column of X")
+    return {positions[str(key)]: value for key, value in values.items()}
+
+
 def _per_column(name: str, values: Any, default: float, names: Names | None, p: int) -> Floats:
     """From a scalar, a value for each column, or a mapping from some of the columns' names."""
-    if (
-        names is not None
-        and hasattr(values, "items")
-        and isinstance(next(iter(values.keys()), 0), str)
-    ):
-        values = dict(values.items())  # such as a pandas Series
-    if isinstance(values, Mapping):
-        if names is None:
-            raise ValueError(f"{name} can be given by name only if X has named columns")
-        positions = {label: j for j, label in enumerate(names.tolist())}
-        if unknown := [key for key in values if str(key) not in positions]:
-            raise ValueError(f"{name} names {unknown[0]!r}, which is not a column of X")
-        array = np.full(p, default)
-        array[[positions[str(key)] for key in values]] = real_array(name, list(values.values()))
-    else:
-        array = real_array(name, default if values is None else values).astype(float)
-        if array.shape not in ((), (p,)):
-            raise ValueError(f"{name} must have a value for each of {p} columns, not {array.shape}")
-        array = np.full(p, array)
+    if (named := _by_position(name, values, names)) is not None:
+        values = [named.get(j, default) for j in range(p)]
+    array = real_array(name, default if values is None else values).astype(float)
+    if array.shape not in ((), (p,)):
+        raise ValueError(f"{name} must have a value for each of {p} columns, not {array.shape}")
+    array = np.full(p, array)
     refuse(name, array, np.isnan(array), "a number")
     return array
 
@@ -174,7 +164,9 @@ def _bounds(values: Any, names: Names | None, p: int) -> Floats | None:
     return np.array([lower, upper])
 
 
-def _groups(values: Any, factors: Floats | None, p: int) -> Indices | None:
+def _groups(values: Any, factors: Floats | None, names: Names | None, p: int) -> Indices | None:
+    if (named := _by_position("groups", values, names)) is not None:
+        values = [named[j] for j in sorted(named)]
     labels, groups = read_labels("groups", values, p, "column")
     if factors is not None:
         shared = np.empty(len(labels))

@@ -162,9 +162,8 @@ def _leave_one_out(fitter: Ridge, lambdas: Floats, metric: Metric) -> CrossValid
             predictors[rows] = predicted
         return weights.sum(), *_mean_and_spread(scores, weights)
 
-    weights, means, spreads = map(
-        np.array, zip(*fitter.leave_one_out(lambdas).map(add_up), strict=True)
-    )
+    blocks = fitter.leave_one_out(lambdas).map(add_up)
+    weights, means, spreads = map(np.array, zip(*blocks, strict=True))
     mean, between = _mean_and_spread(means, weights)
     within = np.hypot.reduce(spreads * np.sqrt(weights)[:, None, None])
     se = np.hypot(within, between) / np.sqrt(shape[0] - 1)

@@ -89,6 +89,5 @@ class Resamples:
         values = np.asarray(trace.values)
         errors = scatter.mean_squared_errors(trace.columns, values, trace.intercepts)
         sizes = ((values * self.whole.moments.spread[trace.columns]) ** 2).sum(axis=2)
-        return (
-            errors if (errors > RESOLVED * (sizes + self.whole.moments.y_squares)).all() else None
-        )
+        is_resolved = errors > RESOLVED * (sizes + self.whole.moments.y_squares)
+        return errors if is_resolved.all() else None

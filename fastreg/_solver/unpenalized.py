@@ -17,6 +17,10 @@ SLIGHT_RIDGE = 1e-9
 MOST_ROUNDS = 10_000
 
 
+class NoFiniteOptimum(ValueError):
+    """The loss keeps falling as some unpenalized coefficients grow."""
+
+
 def fit_only(
     working_set: WorkingSet, terms: Floats, chosen: Flags, start: Floats, team: Team,
     ridge: float = 0,
@@ -42,7 +46,7 @@ def refuse_if_endless(
     if working_set.sample.problem.family.is_coupled:
         moves -= moves.mean(axis=0)
     if not np.ptp(moves, axis=1).max() < 1:
-        raise ValueError(
+        raise NoFiniteOptimum(
             f"no finite optimum exists {where}: some columns separate the classes, or the zero "
             "counts from the rest, so their coefficients grow without end. Give them a penalty"
         )
@@ -71,4 +75,6 @@ def refit(sample: Sample, trace: Trace, team: Team) -> Trace:
             values[i, outputs] = penalty.to_caller_units(trace.columns, coefs[:, slots])
             intercepts[i, outputs] = levels - values[i, outputs] @ whole.origin[trace.columns]
             gaps[i] = max(gaps[i], gap)
+    if sample.problem.family.is_coupled:
+        intercepts -= intercepts.mean(axis=1, keepdims=True)
     return replace(trace, values=values, intercepts=intercepts, gaps=gaps)

@@ -104,7 +104,7 @@ class DualSpectrum(Spectrum):
         self.rest = ((target - self.projections @ left) ** 2).sum(axis=1)
 
     @property
-    def may_factor(self) -> bool:  # type: ignore[override]
+    def may_factor(self) -> bool:
         e = self.eigenvalues
         return not (self.is_exact and len(e) and e[0] > 1e8 * e[-1])
 

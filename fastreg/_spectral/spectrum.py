@@ -143,7 +143,9 @@ class Spectrum(ABC):
         """Runs of models for which a vector each, as long as X's long side, takes little room."""
         return split(n_models, -(-n_models // max(4, 4 * BLOCK_VALUES // max(self.design.shape))))
 
-    may_factor = True
+    @property
+    def may_factor(self) -> bool:
+        return True
 
     def _eigh(self, gram: Floats) -> tuple[Floats, Floats]:
         """The eigenvalues in decreasing order, all positive, and the vectors as rows."""

@@ -71,7 +71,7 @@ def model_frame(model: Model) -> Any:
     columns, coefs = _nonzero(model)
     return pd.DataFrame(
         np.vstack([model.intercept, coefs]),
-        index=pd.Index([INTERCEPT, *_names(model, columns)], name="feature"),
+        index=pd.Index([INTERCEPT, *column_names(model, columns)], name="feature"),
         columns=_heads(model),
     )
 
@@ -92,7 +92,7 @@ def path_frame(path: Path) -> Any:
         table |= {"cv_mean": path.cv.mean, "cv_se": path.cv.se}
     coefs = np.asarray(path.values)
     used = np.flatnonzero(coefs.any(axis=tuple(range(coefs.ndim - 1))))
-    names = _names(path, path.columns[used])
+    names = column_names(path, path.columns[used])
     taken = {*table, *names}
     for name, j in zip(names, used, strict=True):
         if name in table:
@@ -104,7 +104,7 @@ def path_frame(path: Path) -> Any:
         if values.ndim == 1:
             flat[name] = values
         else:
-            labels = (f"{name}[{output}]" for output in _outputs(path, values.shape[1]))
+            labels = (f"{name}[{output}]" for output in output_names(path, values.shape[1]))
             flat.update(zip(labels, values.T, strict=True))
     return pd.DataFrame(flat)
 
@@ -114,7 +114,7 @@ def _model_summary(model: Model) -> Summary:
     sizes = np.abs(coefs).max(axis=1)
     shown = np.argsort(-sizes, kind="stable")[:SHOWN_COEFFICIENTS]
     rows = [["feature", *_heads(model)], [INTERCEPT, *_numbers(model.intercept)]]
-    for name, values in zip(_names(model, columns[shown]), coefs[shown], strict=True):
+    for name, values in zip(column_names(model, columns[shown]), coefs[shown], strict=True):
         rows.append([name, *_numbers(values)])
     heading = (
         f"{_kind(model, 'model')} at lambda {', '.join(_numbers(model.lam))}: "
@@ -181,19 +181,19 @@ def _nonzero(model: Model) -> tuple[NDArray, NDArray]:
     return model.columns[used], coefs[used]
 
 
-def _names(result: Model | Path, columns: NDArray) -> list[str]:
+def column_names(result: Model | Path, columns: NDArray) -> list[str]:
     if result.feature_names is None:
         return [f"x{j}" for j in columns]
     return result.feature_names[columns].tolist()
 
 
-def _outputs(result: Model | Path, count: int) -> list[str]:
+def output_names(result: Model | Path, count: int) -> list[str]:
     classes = result.classes
     return [f"y{k}" for k in range(count)] if classes is None else list(map(str, classes))
 
 
 def _heads(model: Model) -> list[str]:
-    return _outputs(model, len(model.values)) if model.values.ndim > 1 else ["coefficient"]
+    return output_names(model, len(model.values)) if model.values.ndim > 1 else ["coefficient"]
 
 
 def _numbers(values: Any) -> list[str]:

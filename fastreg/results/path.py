@@ -122,9 +122,8 @@ class Path(Linear):
         Responses that were fitted separately each get their own lambda.
         """
         if choice("rule", rule, ("min", "1se", "aic", "bic", "gcv")) not in ("min", "1se"):
-            return self._model(
-                largest_within(self.lambdas, self.criterion(rule, noise_var=noise_var))
-            )
+            scores = self.criterion(rule, noise_var=noise_var)
+            return self._model(largest_within(self.lambdas, scores))
         if self.cv is None:
             raise ValueError(
                 f"best({rule!r}) needs held-out scores: fit with cv=10, or use 'aic' or 'bic'"
@@ -140,9 +139,8 @@ class Path(Linear):
     def _model(self, position: Any) -> Model:
         """At one position, or at one for each output."""
         where = (position, np.arange(self.n_outputs)) if np.ndim(position) else position
-        values = (
-            self.values.at(position) if isinstance(self.values, Factored) else self.values[where]
-        )
+        is_factored = isinstance(self.values, Factored)
+        values = self.values.at(position) if is_factored else self.values[where]
         used = np.atleast_2d(values).any(axis=0)
         return Model(
             columns=self.columns[used],

@@ -50,9 +50,8 @@ class CrossValidation:
 
     @property
     def _losses(self) -> Floats:
-        return np.where(
-            np.isnan(self.mean), np.inf, -self.mean if self.metric == "auc" else self.mean
-        )
+        losses = -self.mean if self.metric == "auc" else self.mean
+        return np.where(np.isnan(losses), np.inf, losses)
 
     @property
     def best_loss(self) -> float:

@@ -78,7 +78,7 @@ class _NetCV(_Net, CrossValidated):
             )
             for ratio in ratios
         ]  # fmt: skip
-        errors = np.array([path.cv.fold_losses for path in paths])  # type: ignore[union-attr]
+        errors = np.array([path.cv.fold_losses for path in paths if path.cv is not None])
         has_weight = ~np.isnan(errors[0, :, 0])
         position, best = self._choose(errors.transpose(1, 2, 0)[has_weight], paths[0].lambdas)
         self._keep(data, paths[best], position)

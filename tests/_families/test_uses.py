@@ -135,3 +135,36 @@ def test_results_of_a_table(family, tmp_path):
 def test_what_groups_refuse(options):
     with pytest.raises(ValueError, match="cannot be combined with groups"):
         fr.lasso_path(*outcomes("gaussian"), groups=np.arange(10) // 2, **options)
+
+
+@each_family
+def test_a_wild_warm_start_does_no_harm(family):
+    X, y = outcomes(family)
+    cold = fr.lasso(X, y, 0.02, family=family, tol=1e-10)
+    wild = fr.ridge(X, 1e5 * X[:, : cold.n_outputs], 0.01)
+    warm = fr.lasso(X, y, 0.02, family=family, tol=1e-10, warm_start=wild, max_iter=300)
+    assert_allclose(warm.coef, cold.coef, atol=1e-6)
+
+
+@pytest.mark.parametrize(("fit", "order", "bound"), [(fr.lasso, 1, 80), (fr.ridge, 2, 7)])
+def test_a_norm_bound_holds_back_separated_classes(fit, order, bound):
+    X, y = outcomes("binomial", 40, 200)
+    model = fit(X, y, max_norm=bound, family="binomial")
+    assert np.linalg.norm(model.coef * X.std(axis=0), order) == pytest.approx(bound, rel=1e-4)
+
+
+def test_relaxed_multinomial_intercepts_sum_to_zero():
+    path = fr.lasso_path(*outcomes("multinomial"), family="multinomial", relax=True, **SHORT)
+    assert_allclose(path.intercepts.sum(axis=1), 0, atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", [dict, pd.Series])
+def test_groups_by_name(kind):
+    (X, y), groups = outcomes("gaussian"), [0, 0, 0, 1, 2, 2, 3, 4, 4, 4][::-1]
+    table = pd.DataFrame(X).add_prefix("gene")
+    named = kind(dict(sorted(zip(table, groups, strict=True), key=lambda pair: pair[1])))
+    expected = fr.lasso(X, y, 0.1, groups=groups).coef
+    assert_allclose(fr.lasso(table, y, 0.1, groups=named).coef, expected, atol=1e-5)
+    del named["gene3"]
+    with pytest.raises(ValueError, match="groups must have a label for each of X's 10 columns"):
+        fr.lasso(table, y, 0.1, groups=named)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastreg._checks import integer
 from fastreg._types import Floats, Indices
-from fastreg.results.display import _names, _outputs
+from fastreg.results.display import column_names, output_names
 from fastreg.results.factored import Factored
 from fastreg.results.plots import axes
 
@@ -25,7 +25,7 @@ class Lines:
 
     def __init__(self, path: Path, output: Any) -> None:
         self.path = path
-        self.output = axes.output_position(output, path.n_outputs, getattr(path, "classes", None))
+        self.output = axes.output_position(output, path.n_outputs, path.classes)
         self.order = axes.falling(path.lambdas)
         self.x_name, self.x_as_given = _horizontal(path)
         self.x = self.x_as_given[self.order]
@@ -41,10 +41,11 @@ class Lines:
             return "coefficient"
         if self.output is None:
             return f"coefficient's norm over {count} outputs"
-        return f"coefficient for {axes.shortened(_outputs(self.path, count)[self.output])}"
+        name = output_names(self.path, count)[self.output]
+        return f"coefficient for {axes.shortened(name)}"
 
     def names(self, lines: Indices) -> list[str]:
-        return [axes.shortened(name) for name in _names(self.path, self.columns[lines])]
+        return [axes.shortened(name) for name in column_names(self.path, self.columns[lines])]
 
     def draw(self, ax: Any, n_labels: int) -> None:
         x, values = self.x, self.values
