@@ -44,9 +44,9 @@ extensions = {
   '_design': ['dense_loops', 'moment_loops', 'sparse_loops'],
   '_families': ['losses'],
   '_solver': [
-    'anderson', 'blocks', 'cholesky', 'columns', 'gap', 'ledger', 'likelihood', 'newton', 'predictions',
-    'proximal', 'pulse', 'quadratic', 'schedule', 'screen', 'secant', 'subproblem', 'sweep',
-    'table', 'terms',
+    'anderson', 'blocks', 'cholesky', 'columns', 'gap', 'ledger', 'likelihood', 'newton',
+    'point_solver', 'predictions', 'proximal', 'pulse', 'quadratic', 'schedule', 'screen', 'secant',
+    'subproblem', 'sweep', 'table', 'terms',
   ],
 }
 foreach package, modules : extensions

@@ -15,7 +15,7 @@ from fastreg._types import Floats, Indices
 Result = TypeVar("Result")
 
 # A panel's products stay in cache, and one panel is over soon enough for Ctrl-C.
-PANEL_PRODUCTS = 2**16
+PANEL_PRODUCTS = 2**17
 PANEL_VALUES = 2**24
 # Reading one value from memory takes about as long as this many vectorized multiply-adds.
 READ_COST = 12

@@ -33,26 +33,34 @@ static void weighted_axpy(double a, const double *restrict x, const double *rest
     for (idx i = 0; i < n; i++) y[i] += a * w[i] * x[i];
 }
 
+INLINE void dot_tile(int height, const double *const *rows, const double *v, idx n, double *out) {
+    vec sums[8] = {0};
+    idx i = 0;
+    for (; i + W <= n; i += W) UNROLLED(r, height) sums[r] += AT(rows[r] + i) * AT(v + i);
+    UNROLLED(r, height) out[r] = sum_lanes(sums[r]);
+    for (; i < n; i++) UNROLLED(r, height) out[r] += rows[r][i] * v[i];
+}
+
 static void dot_rows(const double *A, idx stride, idx count, const double *v, idx n, double *out) {
     idx r = 0;
     for (; r + 8 <= count; r += 8) {
-        const double *rows = A + r * stride;
-        vec sums[8] = {0};
-        idx i = 0;
-        for (; i + W <= n; i += W) UNROLLED(h, 8) sums[h] += AT(rows + h * stride + i) * AT(v + i);
-        UNROLLED(h, 8) out[r + h] = sum_lanes(sums[h]);
-        for (; i < n; i++) UNROLLED(h, 8) out[r + h] += rows[h * stride + i] * v[i];
+        const double *rows[8];
+        UNROLLED(h, 8) rows[h] = A + (r + h) * stride;
+        dot_tile(8, rows, v, n, out + r);
     }
     for (; r < count; r++) out[r] = dot_inline(A + r * stride, v, n);
 }
 
-/* out[start:stop] -= coefs @ rows[:, start:stop], for `height` rows. */
+/* out[start:stop] -= coefs @ rows[:, start:stop] for `height` rows, fetching those `ahead`. */
 INLINE void subtract_tile(int height, const double *const *rows, const double *coefs, double *out,
-                          idx start, idx stop) {
+                          idx start, idx stop, idx ahead) {
+    double held[8]; /* so that a store to `out` does not force them to be read again */
+    UNROLLED(r, height) held[r] = coefs[r];
     idx i = start;
     for (; i + W <= stop; i += W) {
         vec sum = AT(out + i);
-        UNROLLED(r, height) sum -= coefs[r] * AT(rows[r] + i);
+        if (ahead && i % 8 == 0) UNROLLED(r, height) __builtin_prefetch(rows[r] + ahead + i, 0, 2);
+        UNROLLED(r, height) sum -= held[r] * AT(rows[r] + i);
         AT(out + i) = sum;
     }
     for (; i < stop; i++) {
@@ -72,11 +80,30 @@ static void subtract_rows(const double *A, idx stride, const double *coefs, idx 
         held[height] = coefs[r];
         height += coefs[r] != 0;
         if (height == 8) {
-            subtract_tile(8, rows, held, out, 0, n);
+            subtract_tile(8, rows, held, out, 0, n, 0);
             height = 0;
         }
     }
-    for (int r = 0; r < height; r++) subtract_tile(1, rows + r, held + r, out, 0, n);
+    for (int r = 0; r < height; r++) subtract_tile(1, rows + r, held + r, out, 0, n, 0);
+}
+
+/* Calls an inlined kernel on listed rows, in tiles of a constant height. */
+#define IN_TILES(kernel, ...)                                                                      \
+    for (idx r = 0, height; r < count; r += height) {                                              \
+        const double *rows[6];                                                                     \
+        height = count - r > 6 ? 4 : count - r;                                                    \
+        for (int h = 0; h < height; h++) rows[h] = A + listed[r + h] * stride;                     \
+        UNROLLED(h, 6) if (height == h + 1) kernel(h + 1, rows, __VA_ARGS__);                      \
+    }
+
+static void dot_listed(const double *A, idx stride, const idx *listed, idx count, const double *v,
+                       idx n, double *out) {
+    IN_TILES(dot_tile, v, n, out + r)
+}
+
+static void subtract_listed(const double *A, idx stride, const idx *listed, idx count,
+                            const double *coefs, double *out, idx n) {
+    IN_TILES(subtract_tile, coefs + r, out, 0, n, count * stride)
 }
 
 /* Solves for b[j : j + height] of each right-hand side, and takes those out of the rest. */
@@ -94,7 +121,7 @@ INLINE void forward_tile(int height, const double *R, idx stride, idx j, idx k, 
             UNROLLED(above, r) rest -= solved[above] * rows[above][j + r];
             b[j + r] = solved[r] = rest * inverse[r];
         }
-        subtract_tile(height, rows, solved, b, j + height, k);
+        subtract_tile(height, rows, solved, b, j + height, k, 0);
     }
 }
 

@@ -59,6 +59,12 @@ cdef extern from "simd.h" nogil:
         void (*subtract_rows)(
             const double *, idx, const double *, idx, double *, idx
         ) noexcept nogil
+        void (*dot_listed)(
+            const double *, idx, const idx *, idx, const double *, idx, double *
+        ) noexcept nogil
+        void (*subtract_listed)(
+            const double *, idx, const idx *, idx, const double *, double *, idx
+        ) noexcept nogil
         void (*solve_forward)(const double *, idx, idx, double *, idx, idx) noexcept nogil
         void (*solve_backward)(const double *, idx, idx, double *) noexcept nogil
         bint (*narrow_gram)(

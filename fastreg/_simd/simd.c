@@ -9,6 +9,6 @@
 
 const Simd TABLE = {
     products, sparse_products, centre, gather, screen, dot, axpy, weighted_dot, weighted_axpy,
-    dot_rows, subtract_rows, solve_forward, solve_backward, narrow_gram, rotate, exponentials,
-    logarithms,
+    dot_rows, subtract_rows, dot_listed, subtract_listed, solve_forward, solve_backward,
+    narrow_gram, rotate, exponentials, logarithms,
 };

@@ -61,6 +61,11 @@ typedef struct {
     /* out -= coefs @ A[:count, :n], skipping the rows whose coefficient is 0. */
     void (*subtract_rows)(const double *A, idx stride, const double *coefs, idx count,
                           double *out, idx n);
+    /* The same two on A[listed]. */
+    void (*dot_listed)(const double *A, idx stride, const idx *listed, idx count, const double *v,
+                       idx n, double *out);
+    void (*subtract_listed)(const double *A, idx stride, const idx *listed, idx count,
+                            const double *coefs, double *out, idx n);
     /* B = B @ inv(R) and b = inv(R) @ b, for R upper triangular, k x k. */
     void (*solve_forward)(const double *R, idx stride, idx k, double *B, idx b_stride, idx count);
     void (*solve_backward)(const double *R, idx stride, idx k, double *b);

@@ -81,9 +81,10 @@ cdef class BlockSweeper(Sweeper):
         cdef double *ratios = &self.work[3, 0]
         cdef double new, along, pull, norm = 0, largest = 0, unit = 1 / first.l1
         cdef idx b
+        self.quadratic.block_correlations(members, size, pulls)
         for a in range(size):
             ratios[a] = first.l1 / point.terms[members[a]].l1
-            pulls[a] = self.quadratic.correlation(members[a]) * ratios[a]
+            pulls[a] *= ratios[a]
             coefs[a] = point.coefs[members[a]] * point.terms[members[a]].l1 * unit
             target[a] = pulls[a] + coefs[a]
             norm += coefs[a] * coefs[a]
@@ -100,9 +101,9 @@ cdef class BlockSweeper(Sweeper):
                 new += target[b] * axes[b * size + a]
             new *= ratios[a]
             steps[a], point.coefs[j] = new - point.coefs[j], new
-            if steps[a] != 0:
-                self.quadratic.move(j, steps[a])
-                largest = max(largest, fabs(steps[a]) * self.quadratic.curvature(j))
+            largest = max(largest, fabs(steps[a]) * self.quadratic.curvature(j))
+        if largest > 0:
+            self.quadratic.move_block(members, size, steps)
         return largest
 
     cdef double objective(self, const Point *point) noexcept nogil:

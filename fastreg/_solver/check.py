@@ -10,6 +10,8 @@ from fastreg._solver.screen import LEAST_VIOLATOR, screen, sketch
 from fastreg._solver.terms import entries_of, pooled_by_group
 from fastreg._types import Floats, Indices
 
+Correlate = Callable[[Indices, Floats], Floats]
+
 
 class Findings(NamedTuple):
     worst: Floats  # for each lambda, the largest at which an outside column enters, if larger
@@ -60,28 +62,25 @@ class Check:
         """For an X of these columns alone. It is small enough to send to where they are."""
         return replace(self, scales=self.scales[:, panel].copy(), outside=self.outside[panel])
 
-    def merge(self, parts: list[Findings], gather: Callable[[Indices], Floats]) -> Findings:
+    def merge(self, parts: list[Findings], correlate: Correlate) -> Findings:
         """The findings over all columns, with the strongest candidate first."""
         worst, candidates, priorities = parts[0]
         if len(parts) > 1:
             worsts, candidates, priorities = map(np.concatenate, zip(*parts, strict=True))
             worst = worsts.reshape(len(parts), -1).max(axis=0)
         if self.mix is not None and np.count_nonzero(worst):
-            worst = self._settle(candidates, priorities, gather)
+            worst = self._settle(candidates, priorities, correlate)
         if len(candidates) > 2 * self.quota:
             kept = priorities.argpartition(-self.quota)[-self.quota :]
             candidates, priorities = candidates[kept], priorities[kept]
         order = (-priorities).argsort()[: self.quota]
         return Findings(worst, candidates[order], priorities[order])
 
-    def _settle(
-        self, candidates: Indices, priorities: Floats, gather: Callable[[Indices], Floats]
-    ) -> Floats:
+    def _settle(self, candidates: Indices, priorities: Floats, correlate: Correlate) -> Floats:
         """Checks exactly the columns that a sketch could not clear, and mends their priorities."""
         (margins, V), suspects = self.exact, (priorities > LEAST_VIOLATOR).nonzero()[0]
         columns = candidates[suspects]
-        runs = range(0, len(columns), step := 1 + 2**19 // V.shape[1])
-        correlations = np.hstack([V @ gather(columns[i : i + step]).T for i in runs])
+        correlations = correlate(columns, V)
         scales, size = self.scales.take(columns, 1), len(columns)
         scales[0] = 1
         worst, kept, own = screen(
@@ -125,8 +124,8 @@ class JointCheck(Check):
         )  # fmt: skip
         return Findings(worst, candidates + panel.start, priorities)
 
-    def merge(self, parts: list[Any], gather: Callable[[Indices], Floats]) -> Findings:
+    def merge(self, parts: list[Any], correlate: Correlate) -> Findings:
         if self.groups is not None:
             pooled = pooled_by_group(np.concatenate(parts, axis=2), self.groups)
             parts = [self._rank(slice(0, None), pooled)]
-        return super().merge(parts, gather)
+        return super().merge(parts, correlate)

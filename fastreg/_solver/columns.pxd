@@ -35,6 +35,12 @@ cdef class Columns:
     cdef int prepare_crosses(self) except -1 nogil
     cdef void subtract_all(self, const double *coefs, double *v) noexcept nogil
     cdef void dots(self, const double *v, double *out) noexcept nogil
+    cdef void dot_listed(
+        self, const idx *listed, idx count, const double *v, double *out
+    ) noexcept nogil
+    cdef void subtract_listed(
+        self, const idx *listed, idx count, const double *coefs, double *v
+    ) noexcept nogil
     cdef double cost(self, idx j) noexcept nogil
     cdef double cross_cost(self, idx j) noexcept nogil
 

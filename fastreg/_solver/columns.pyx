@@ -60,6 +60,22 @@ cdef class Columns:
         for j in range(self.size):
             out[j] = self.dot(j, v)
 
+    cdef void dot_listed(
+        self, const idx *listed, idx count, const double *v, double *out
+    ) noexcept nogil:
+        """out = Z[:, listed].T @ v"""
+        cdef idx i
+        for i in range(count):
+            out[i] = self.dot(listed[i], v)
+
+    cdef void subtract_listed(
+        self, const idx *listed, idx count, const double *coefs, double *v
+    ) noexcept nogil:
+        """v -= Z[:, listed] @ coefs"""
+        cdef idx i
+        for i in range(count):
+            self.add(listed[i], -coefs[i], v)
+
     cdef double cost(self, idx j) noexcept nogil:
         """The work of one `dot`, in vectorized multiply-adds."""
 
@@ -109,6 +125,18 @@ cdef class DenseColumns(Columns):
     cdef void subtract_all(self, const double *coefs, double *v) noexcept nogil:
         self.crew.subtract_rows(
             &self.matrix[0, 0], row_stride(self.matrix), coefs, self.size, v, self.n
+        )
+
+    cdef void dot_listed(
+        self, const idx *listed, idx count, const double *v, double *out
+    ) noexcept nogil:
+        simd.dot_listed(&self.matrix[0, 0], row_stride(self.matrix), listed, count, v, self.n, out)
+
+    cdef void subtract_listed(
+        self, const idx *listed, idx count, const double *coefs, double *v
+    ) noexcept nogil:
+        simd.subtract_listed(
+            &self.matrix[0, 0], row_stride(self.matrix), listed, count, coefs, v, self.n
         )
 
     cdef double cost(self, idx j) noexcept nogil:

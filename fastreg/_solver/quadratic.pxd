@@ -11,6 +11,8 @@ cdef class Quadratic:
     cdef void move(self, idx j, double step) noexcept nogil
     cdef double correlation(self, idx j) noexcept nogil
     cdef void correlations(self, double *out) noexcept nogil
+    cdef void block_correlations(self, const idx *block, idx size, double *out) noexcept nogil
+    cdef void move_block(self, const idx *block, idx size, const double *steps) noexcept nogil
     cdef double loss(self, const double *coefs) noexcept nogil
     cdef double pearson(self, double loss) noexcept nogil
     cdef double curvature(self, idx j) noexcept nogil

@@ -32,6 +32,16 @@ cdef class Quadratic:
         for j in range(self.size):
             out[j] = self.correlation(j)
 
+    cdef void block_correlations(self, const idx *block, idx size, double *out) noexcept nogil:
+        cdef idx i
+        for i in range(size):
+            out[i] = self.correlation(block[i])
+
+    cdef void move_block(self, const idx *block, idx size, const double *steps) noexcept nogil:
+        cdef idx i
+        for i in range(size):
+            self.move(block[i], steps[i])
+
     cdef double loss(self, const double *coefs) noexcept nogil:
         """The loss at the tracked b, which is `coefs`."""
 
@@ -75,6 +85,11 @@ cdef class GramQuadratic(Quadratic):
 
     cdef void move(self, idx j, double step) noexcept nogil:
         simd.axpy(-step, &self.gram[j, 0], &self.state[0], self.size)
+
+    cdef void move_block(self, const idx *block, idx size, const double *steps) noexcept nogil:
+        simd.subtract_listed(
+            &self.gram[0, 0], row_stride(self.gram), block, size, steps, &self.state[0], self.size
+        )
 
     cdef double correlation(self, idx j) noexcept nogil:
         return self.state[j]
@@ -142,6 +157,18 @@ cdef class ResidualQuadratic(Quadratic):
     cdef void correlations(self, double *out) noexcept nogil:
         self.columns.dots(&self.state[0], out)
         simd.axpy(-self.state[self.n], &self.means[0], out, self.size)
+
+    cdef void block_correlations(self, const idx *block, idx size, double *out) noexcept nogil:
+        cdef idx i
+        self.columns.dot_listed(block, size, &self.state[0], out)
+        for i in range(size):
+            out[i] -= self.means[block[i]] * self.state[self.n]
+
+    cdef void move_block(self, const idx *block, idx size, const double *steps) noexcept nogil:
+        cdef idx i
+        self.columns.subtract_listed(block, size, steps, &self.state[0])
+        for i in range(size):
+            self.state[self.n] -= steps[i] * self.means[block[i]]
 
     cdef double loss(self, const double *coefs) noexcept nogil:
         cdef double squares = simd.dot(&self.state[0], &self.state[0], self.n)

@@ -68,9 +68,10 @@ class ScaledPenalty:
         keys = (keys + outputs * (not self.problem.ties_outputs)).ravel()
         is_penalized = np.tile(self.usable[columns] & (self.l1[columns] > 0), len(outputs))
         keys[~is_penalized] = -1
-        _, numbers, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        is_lone = ~is_penalized | (sizes[numbers] == 1)
-        members = np.where(is_lone, len(sizes), numbers).argsort(kind="stable")
+        _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
+        numbers = firsts[numbers]  # in the order of the slots, as memory is best read
+        is_lone = ~is_penalized | (np.bincount(numbers)[numbers] == 1)
+        members = np.where(is_lone, len(keys), numbers).argsort(kind="stable")
         starts = np.unique(np.append(0, np.bincount(numbers[~is_lone]).cumsum()))
         is_tied = self.groups is None and self.problem.is_gaussian
         return Blocks(starts, members, len(outputs) if is_tied else 1)

@@ -13,7 +13,7 @@ from fastreg._threads import Team, split
 from fastreg._types import Floats, Indices
 
 # A Gram matrix is kept while it is at most this many times the size of the columns themselves.
-WIDEST_GRAM = 4
+WIDEST_GRAM = 2.5
 
 
 def values_held(problem: Problem, n_columns: int) -> int:

@@ -1,30 +1,17 @@
-"""Solves a run of lambdas on the working set, by sweeps or Newton steps as counted work advises."""
+"""Solves a run of lambdas on the working set, starting each from the trend of those before."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy
 
 from fastreg._simd.kernels cimport idx
-from fastreg._solver.blocks cimport BlockNewton, BlockSweeper, TiedNewton
-from fastreg._solver.gap cimport Point, evaluate, measure
-from fastreg._solver.likelihood cimport Likelihood
-from fastreg._solver.newton cimport Newton
-from fastreg._solver.penalty cimport Term, keep_side
-from fastreg._solver.proximal cimport Proximal
-from fastreg._solver.pulse cimport Pulse
+from fastreg._solver.gap cimport Point, evaluate
+from fastreg._solver.penalty cimport keep_side
+from fastreg._solver.point_solver cimport PointSolver
 from fastreg._solver.quadratic cimport Quadratic
-from fastreg._solver.secant cimport Secant, is_smooth
-from fastreg._solver.sweep cimport Sweeper
 
 import numpy as np
 
 cdef enum:
-    LARGEST_FACTOR = 6000
-    # A factor built now also serves about this many later lambdas, unless a ridge term outdates it.
-    FACTOR_LIFE = 8
-    # Newton rounds at one lambda after which sweeps join in.
-    PATIENCE = 40
-    # The work that a step through NumPy is worth, whatever its size.
-    PYTHON_COST = 300000
     # A run of Newton steps may lose its factor when it ends, so it is not ended sooner.
     SHORTEST_RUN = 4
 
@@ -32,37 +19,10 @@ cdef enum:
 GAP, LOSS, OBJECTIVE, NOISE, N_NONZERO, ITERATIONS, SHRINKAGE = range(7)
 
 
-cdef class Subproblem:
-    """Lives for a whole path, so that the Cholesky factor outlasts changes of the working set.
-
-    The team may interrupt it. With another family or with blocks, each
-    step solves only a model of the objective, so a line search follows it. The model's curvature
-    is renewed once the rounds that stale curvature has cost would have paid for that.
-    """
-
-    cdef Quadratic quadratic
-    cdef Likelihood likelihood
-    cdef Newton newton
-    cdef Sweeper sweeper
-    cdef Proximal proximal
-    cdef Secant secant
-    cdef str method
-    cdef Point point
-    cdef Pulse pulse
-    cdef object blocks
-    cdef double[::1] before
-    cdef double objective_before, regret
-    cdef bint may_factor, has_ridge, is_exact
-    cdef idx max_iter, iterations, n_tied
-    cdef readonly idx n_solved  # so far in the current call
-    cdef double expected_sweeps, column_cost, cross_cost
-    cdef readonly double work, swept  # of the last call: all of it, and that in sweeps
-
-    def __init__(self, str method, idx max_iter, team):
-        self.pulse = Pulse(team)
-        self.method, self.may_factor = method, method == "auto"
-        self.max_iter = max_iter
-        self.expected_sweeps = 16
+cdef class Subproblem(PointSolver):
+    cdef double *earlier  # the correlations at the solution before the last
+    cdef double *forecast
+    cdef double *start
 
     def solve(
         self, Quadratic quadratic, const double[:, ::1] terms, const double[::1] lambdas,
@@ -76,77 +36,45 @@ cdef class Subproblem:
         exceeds `budget`. `blocks` is a `Blocks` in every call or in none. Returns a row of
         figures for each lambda that it solved.
         """
-        cdef idx size = quadratic.size, n_lambdas = tolerances.shape[0], j, at
-        cdef double[:, ::1] vectors = np.empty((4, size))
+        cdef idx size = quadratic.size, n_lambdas = tolerances.shape[0], at
+        cdef double[:, ::1] vectors = np.empty((3, size))
         result = np.empty((n_lambdas, 7))
         cdef double[:, ::1] report = result
-        cdef double *earlier = &vectors[1, 0]
-        cdef double *forecast = &vectors[2, 0]
         cdef Point *point = &self.point
-        cdef double *start = &vectors[3, 0]
-        cdef double reach, coef
-        self.quadratic, self.sweeper, self.blocks = quadratic, None, blocks
-        self.likelihood = quadratic if isinstance(quadratic, Likelihood) else None
-        self.is_exact = self.likelihood is None and blocks is None
-        if self.likelihood is not None:
-            self.regret = INFINITY
-        self.before = np.empty(size)
-        cdef const idx[::1] starts, members
-        if blocks is not None:
-            starts, members = blocks.starts, blocks.members
-            point.n_blocks, point.starts, point.members = len(starts) - 1, &starts[0], &members[0]
-        if self.newton is None:
-            self.n_tied = 1 if blocks is None else blocks.n_tied
-            self.newton = (
-                TiedNewton(self.pulse, self.n_tied) if self.n_tied > 1
-                else (Newton if blocks is None else BlockNewton)(self.pulse)
-            )
-        self.newton.resize(size)
-        if self.method in ("ista", "fista"):
-            self.proximal = Proximal(quadratic, self.method == "fista")
-        point.size, point.y_norm, point.terms = size, quadratic.y_norm, <const Term *>&terms[0, 0]
-        point.correlations, point.unit = &vectors[0, 0], quadratic.unit
-        self.secant = None
-        if self.likelihood is not None and self.may_factor and is_smooth(point):
-            self.secant = Secant(size, quadratic.unit)
+        cdef double reach
+        cdef bint is_straight
+        self.take_up(quadratic, terms, blocks)
+        self.earlier, self.forecast, self.start = &vectors[0, 0], &vectors[1, 0], &vectors[2, 0]
 
         with nogil:
-            self.has_ridge, self.n_solved, self.work, self.swept = False, 0, 0, 0
-            for j in range(size):
-                self.has_ridge |= point.terms[j].l2 > 0
             point.coefs, point.lam = &solutions[0, 0], lambdas[2]
-            evaluate(self.quadratic, point)
-            memcpy(earlier, point.correlations, size * sizeof(double))
+            evaluate(quadratic, point)
+            memcpy(self.earlier, point.correlations, size * sizeof(double))
             point.coefs = &solutions[1, 0]
-            evaluate(self.quadratic, point)
+            evaluate(quadratic, point)
 
-            for at in range(2, 2 + n_lambdas):
-                point.coefs, point.lam = &solutions[at, 0], lambdas[at]
-                point.slack = 0.01 * min(tolerances[at - 2], 1e-6)
-                # Between changes of the support, the path is a straight line.
+            for at in range(n_lambdas):
+                point.coefs, point.lam = &solutions[at + 2, 0], lambdas[at + 2]
+                point.slack = 0.01 * min(tolerances[at], 1e-6)
                 reach = 0
-                if lambdas[at] < lambdas[at - 1] < lambdas[at - 2]:
-                    reach = (lambdas[at] - lambdas[at - 1]) / (lambdas[at - 1] - lambdas[at - 2])
-                    reach = min(reach, 2)
-                for j in range(size):
-                    forecast[j] = (1 + reach) * point.correlations[j] - reach * earlier[j]
-                    earlier[j] = point.correlations[j]
-                    coef = solutions[at - 1, j]
-                    start[j] = point.coefs[j] if at < 2 + n_guesses else keep_side(
-                        &point.terms[j], coef, coef + reach * (coef - solutions[at - 2, j])
-                    )
-                    point.coefs[j] = coef
-                self.solve_point(tolerances[at - 2], forecast, start, at < 2 + n_guesses)
+                if lambdas[at + 2] < lambdas[at + 1] < lambdas[at]:
+                    reach = (lambdas[at + 2] - lambdas[at + 1]) / (lambdas[at + 1] - lambdas[at])
+                is_straight = self.extrapolate(min(reach, 2), at < n_guesses) and reach > 0
+                if is_straight:
+                    self.iterations = 1
+                    self.begin_at(self.start)
+                    memcpy(self.forecast, point.correlations, size * sizeof(double))
+                if not (is_straight and point.gap <= 1e-6 * tolerances[at] and not point.n_waiting):
+                    self.solve_point(tolerances[at], self.forecast, self.start, at < n_guesses)
 
-                report[at - 2, 0], report[at - 2, 1] = point.gap, point.loss
-                report[at - 2, 2], report[at - 2, 3] = point.objective, point.noise
-                report[at - 2, 4], report[at - 2, 5] = point.n_nonzero, self.iterations
-                report[at - 2, 6] = point.shrinkage
+                report[at, 0], report[at, 1], report[at, 2] = point.gap, point.loss, point.objective
+                report[at, 3], report[at, 4] = point.noise, point.n_nonzero
+                report[at, 5], report[at, 6] = self.iterations, point.shrinkage
                 self.n_solved += 1
                 if self.likelihood is not None:
                     with gil:
                         self.likelihood.record()
-                if largest_supports is not None and point.n_nonzero > largest_supports[at - 2]:
+                if largest_supports is not None and point.n_nonzero > largest_supports[at]:
                     break
                 if self.work > budget and (
                     self.n_solved >= SHORTEST_RUN or 2 * self.swept > self.work
@@ -155,210 +83,28 @@ cdef class Subproblem:
         at, self.n_solved = self.n_solved, 0
         return result[:at]
 
-    def forget(self, const idx[::1] slots):
-        """Drops from the factor the slots that other columns are about to take, or all of them."""
-        if self.newton is None:
-            return
-        if slots is None:
-            self.newton.forget()
-            return
-        cdef unsigned char[::1] leaves = np.zeros(self.point.size + 1, np.uint8)
-        cdef idx i
-        for i in range(slots.shape[0]):
-            leaves[slots[i]] = True
-        for i in range(self.newton.cholesky.size - 1, -1, -1):
-            if leaves[self.newton.cholesky.members[i]]:
-                self.newton.cholesky.remove(i)
+    cdef bint extrapolate(self, double reach, bint is_guess) noexcept nogil:
+        """Sets `forecast` and `start`, and the point's row to the solution in the row before.
 
-    cdef int spend(self, double work) except -1 nogil:
-        self.iterations += 1
-        self.work += work
-        return self.pulse.spend(work)
-
-    cdef int solve_point(
-        self, double tolerance, const double *forecast, const double *start, bint is_guess
-    ) except -1 nogil:
+        Between changes of its support a lasso path is a straight line. Returns whether it seems
+        to be on one, so that `start` is the solution.
+        """
         cdef Point *point = &self.point
-        cdef idx rounds = 0
-        cdef double budget, sweeps, spent = 0
-        cdef bint is_evaluated = (
-            self.blocks is not None or self.proximal is not None or (is_guess and not self.is_exact)
-        )
-        self.iterations = 0
-        if not self.is_exact:
-            measure(point)
-        if is_evaluated:
-            self.begin_at(start)
-            forecast = point.correlations
-        if self.proximal is not None:
-            return self.run_proximal(tolerance)
-        # Costs change slowly along a path.
-        if self.point.size > 200 or self.n_solved % 4 == 0:
-            self.count_costs()
-        cdef double life = 1 if self.has_ridge else FACTOR_LIFE if self.is_exact else 3
-        if self.newton_cost(life) > self.expected_sweeps * self.column_cost:
-            if not is_evaluated:
-                self.begin_at(start)
-            # Sweep until that has cost as much as Newton would: never worse than twice the best.
-            while point.gap > tolerance and self.iterations < self.max_iter:
-                budget = self.newton_cost(1) - spent
-                if budget <= 0:
-                    break
-                if self.secant is not None:
-                    spent += self.take_secant_step()
-                else:
-                    self.renew_if_due(0, False)
-                    spent += self.run_sweeps(tolerance, budget)
-                    rounds += 1
-                self.regret += spent
-                self.count_costs()
-            # Each look at the gap costs a sweep or so, and new curvature as much again.
-            sweeps = spent / self.column_cost + rounds * (0 if self.is_exact else 3)
-            self.expected_sweeps = max(sweeps, 4) * (1 if point.gap <= tolerance else 4)
-            if point.gap <= tolerance:
-                return 0
-            forecast, rounds = point.correlations, 0
-
-        while self.iterations < self.max_iter:
-            if not self.is_exact:
-                if point.gap <= tolerance and point.n_waiting == 0:
-                    break
-                self.renew_if_due(self.factor_cost(0), True)
-                if self.blocks is not None:
-                    self.run_sweeps(tolerance, self.column_cost)
-            self.mark()
-            if not self.is_exact and forecast != point.correlations:
-                # The gradient follows its trend as the coefficients do, which saves evaluating it.
-                memcpy(point.coefs, start, point.size * sizeof(double))
-                memcpy(point.correlations, forecast, point.size * sizeof(double))
-            spent = self.newton.step(self.quadratic, point, forecast) + self.column_cost
-            self.spend(spent)
-            self.settle()
-            forecast = point.correlations
-            rounds += 1
-            self.regret += spent * (rounds > 1)
-            # Finding the exact support takes only a round or two more than the gap asks for.
-            if point.gap <= tolerance and (point.n_waiting == 0 or rounds >= PATIENCE):
-                break
-            if rounds >= PATIENCE and self.iterations < self.max_iter:
-                self.run_sweeps(tolerance, 4 * self.column_cost)
-        return 0
-
-    cdef void begin_at(self, const double *start) noexcept nogil:
-        self.mark()
-        memcpy(self.point.coefs, start, self.point.size * sizeof(double))
-        self.settle()
-
-    cdef int renew_if_due(self, double cost, bint will_factor) except -1 nogil:
-        if self.is_exact or self.regret < cost:
-            return 0
-        self.regret = 0
-        self.newton.forget()
-        if self.likelihood is not None:
-            self.likelihood.refresh(&self.point, will_factor, self.pulse)
-            if self.sweeper is not None:
-                self.sweeper.forget_curvature()
-        return 0
-
-    cdef void mark(self) noexcept nogil:
-        """Remembers the evaluated point, for `settle` to fall back on."""
-        if not self.is_exact:
-            memcpy(&self.before[0], self.point.coefs, self.point.size * sizeof(double))
-            self.objective_before = self.point.objective
-        if self.likelihood is not None:
-            self.likelihood.fit.mark()
-
-    cdef void settle(self) noexcept nogil:
-        """Evaluates the point after a step, shortened until the objective does not rise."""
-        cdef Point *point = &self.point
-        cdef double ceiling = self.objective_before + 64 * point.noise * point.y_norm / point.unit
-        cdef double share = 0.5
+        cdef const double *last = point.coefs - point.size
+        cdef const double *before = last - point.size
+        cdef bint is_straight = self.is_exact and self.may_factor and not self.has_ridge
+        cdef double trend
         cdef idx j
-        evaluate(self.quadratic, point)
-        while not (self.is_exact or point.objective <= ceiling or share == 0):
-            self.regret, share = INFINITY, share if share > 1e-3 else 0
-            for j in range(point.size):
-                point.coefs[j] = self.before[j] + (
-                    share * (point.coefs[j] - self.before[j]) if share else 0  # it may be NaN
-                )
-            if self.likelihood is not None:
-                self.likelihood.fit.fall_back()
-            evaluate(self.quadratic, point)
-            share *= 0.6
-
-    cdef double take_secant_step(self) except -1 nogil:
-        self.mark()
-        self.secant.step(&self.point)
-        self.settle()
-        self.secant.learn(&self.point)
-        self.spend(self.column_cost / 2)
-        return self.column_cost / 2
-
-    cdef int run_proximal(self, double tolerance) except -1 nogil:
-        cdef Point *point = &self.point
-        self.proximal.restart(point)
-        while point.gap > tolerance and self.iterations < self.max_iter:
-            self.proximal.step(self.quadratic, point)
-            self.spend(point.size * self.quadratic.update_cost(0))
-        return 0
-
-    cdef void count_costs(self) noexcept nogil:
-        """What it costs to update each column of the support once, and to cross one with all."""
-        cdef Point *point = &self.point
-        cdef double growth = (1.0 + point.n_nonzero + point.n_waiting) / (1 + point.n_nonzero)
-        cdef double updates = self.quadratic.update_cost(0), crosses = self.quadratic.cross_cost(0)
-        cdef idx j
-        for j in range(1, point.size):
-            if point.coefs[j] != 0:
-                updates += self.quadratic.update_cost(j)
-                crosses += self.quadratic.cross_cost(j)
-        self.column_cost, self.cross_cost = growth * updates, growth * crosses
-
-    cdef double factor_cost(self, double known) noexcept nogil:
-        """The work of growing the factor from `known` columns to the support."""
-        cdef double size = (self.point.n_nonzero + self.point.n_waiting) / self.n_tied
-        return (
-            (size * size * size - known * known * known) / (12 if self.n_tied == 1 else 3)
-            + (size - known) * self.cross_cost / self.n_tied * (size + known) / (2 * size + 1)
-        )
-
-    cdef double newton_cost(self, double life) noexcept nogil:
-        """The work of finishing this lambda by Newton, with the factor's spread over `life`."""
-        cdef double size = (self.point.n_nonzero + self.point.n_waiting) / self.n_tied
-        if not self.may_factor or size > LARGEST_FACTOR:
-            return INFINITY
-        cdef double known = 0 if self.has_ridge or not self.is_exact else self.newton.cholesky.size
-        # A factor that outgrows the cache is slower to go through.
-        cdef double solving = size * size * self.n_tied * (1 + size / 1000)
-        if self.n_tied > 1:
-            solving += PYTHON_COST
-        cdef double rounds = 2.5 if self.blocks is None else 8, changes = size / 32
-        return (
-            self.factor_cost(min(known, size)) / life + rounds * (solving + self.column_cost)
-            + changes * (solving / 4 + self.cross_cost) * (self.n_tied == 1)
-        )
-
-    cdef double run_sweeps(self, double tolerance, double budget) except -1 nogil:
-        """Sweeps the active columns until the gap is worth measuring again. Returns its work."""
-        cdef Point *point = &self.point
-        if self.sweeper is None:
-            with gil:
-                self.sweeper = Sweeper(self.quadratic) if self.blocks is None else BlockSweeper(
-                    self.quadratic, self.blocks.starts, self.n_tied > 1
-                )
-        self.mark()
-        self.sweeper.choose_active(point)
-        # The gap falls in step with the pull. Look up on the way, for columns that want to join.
-        cdef double target = point.worst_pull * max(tolerance / point.gap, 1e-3)
-        cdef double spent = 0, largest
-        cdef idx limit = min(self.max_iter, self.iterations + 200)
-        while True:
-            largest = self.sweeper.sweep(point)
-            spent += self.sweeper.cost
-            self.spend(self.sweeper.cost)
-            if largest <= target or spent >= budget or self.iterations >= limit:
-                break
-            self.sweeper.accelerate(point)
-        self.settle()
-        self.swept += spent
-        return spent
+        for j in range(point.size):
+            self.forecast[j] = (1 + reach) * point.correlations[j] - reach * self.earlier[j]
+            self.earlier[j] = point.correlations[j]
+            trend = last[j] + reach * (last[j] - before[j])
+            self.start[j] = (
+                point.coefs[j] if is_guess else keep_side(&point.terms[j], last[j], trend)
+            )
+            is_straight &= (self.start[j] == trend) & (
+                before[j] != 0 if last[j] != 0
+                else fabs(self.forecast[j]) <= point.lam * point.terms[j].l1
+            )
+            point.coefs[j] = last[j]
+        return is_straight

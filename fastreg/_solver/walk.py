@@ -16,7 +16,7 @@ from fastreg._solver.subproblem import GAP, ITERATIONS, LOSS, NOISE, OBJECTIVE, 
 from fastreg._solver.trace import Trace
 from fastreg._solver.unpenalized import fit_only, refuse_if_endless
 from fastreg._solver.working_set import GatheredSet, WholeGram, new_working_set
-from fastreg._threads import Team
+from fastreg._threads import Team, split
 from fastreg._types import EPSILON, Floats, Indices
 
 WAYPOINT_TOLERANCE = 1e-2
@@ -28,8 +28,8 @@ SPARE_COLUMNS, SPARE_SHARE = 16, 0.3
 # Solutions after one that fails its check are lost, so a block ends once it has cost this much.
 # Each block that passes whole doubles that.
 PASSES_PER_BLOCK = 1.5
-# With fewer columns, a sketch of the residuals costs more than it saves.
-SKETCHED_COLUMNS = 1000
+# On a smaller X, a sketch of the residuals costs more than it saves.
+SKETCHED_VALUES = 50_000
 
 
 class WarmStart(NamedTuple):
@@ -121,12 +121,19 @@ class Walk:
         if not self.working_set.is_complete:
             check = self._check(np.array([self.lambda_max]), self.noise, 0)
             self._renew(
-                check.merge([check.digest(slice(0, None), self.products)], self._gather), False
+                check.merge([check.digest(slice(0, None), self.products)], self._correlate), False
             )
 
-    def _gather(self, columns: Indices) -> Floats:
-        design, counted = self.problem.design, np.sign(self.sample.weights)
-        return design.gather_dense(columns, self.sample.moments, counted, self.team)
+    def _correlate(self, columns: Indices, V: Floats) -> Floats:
+        """The correlations of a few columns with residuals, which need no centred columns."""
+        design, moments = self.problem.design, self.sample.moments
+        counted, n_values = (
+            np.sign(self.sample.weights),
+            design.n_values * len(columns) // design.shape[1],
+        )
+        runs = split(len(columns), 1 + n_values // 2**19)
+        parts = [design.gather(columns[run], moments, counted, self.team) @ V.T for run in runs]
+        return np.concatenate(parts).T.copy()
 
     def _start_from(self, columns: Indices, values: Floats) -> None:
         usable = self.penalty.usable[columns]
@@ -171,7 +178,9 @@ class Walk:
         # The gap has already paid for any column that pulls no harder than the worst inside.
         allowed = self.lambdas[start:stop] * (1 + np.minimum(self.report[:, SHRINKAGE], 1e-3))
         self.check = self._check(allowed, self.report[:, NOISE], stop)
-        is_worth_it = self.problem.design.gathers_cheaply and len(self.outside) > SKETCHED_COLUMNS
+        # With many rows a correlation is small against its bound, which then clears too few.
+        design, (n, p) = self.problem.design, self.problem.design.shape
+        is_worth_it = design.gathers_cheaply and p > n and n * p > SKETCHED_VALUES
         return self.check.sketched(V, self.sample.root_weights) if is_worth_it else V
 
     def _check(self, lambdas: Floats, noise: Floats, position: int) -> Check:
@@ -189,7 +198,7 @@ class Walk:
 
     def accept(self, parts: list[Findings]) -> None:
         """Keeps the block's solutions up to the first that fails, and renews the working set."""
-        findings = self.check.merge(parts, self._gather)
+        findings = self.check.merge(parts, self._correlate)
         n_passed = len(self.report)
         if np.count_nonzero(findings.worst):
             n_passed = self._charge(findings.worst)
