@@ -115,9 +115,8 @@ class StreamedNewton:
         )
         design: Any = self.problem.design
         sums = design.sum_over_rows(task, self.per_row, self.team)
-        losses, pearsons, pulls, crosses, flat = np.split(
-            sums, count * np.cumsum([1, 1, size, size])
-        )
+        ends = count * np.cumsum([1, 1, size, size])
+        losses, pearsons, pulls, crosses, flat = np.split(sums, ends)
         hessians = dict(zip(anchors.tolist(), flat.reshape(-1, size, size), strict=True))
         points = []
         for i, (pull, cross) in enumerate(
