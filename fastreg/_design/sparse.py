@@ -1,6 +1,6 @@
 """A SciPy sparse matrix as a Design. It is centred implicitly, so it stays sparse."""
 
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from fastreg._design.base import Design
 from fastreg._design.dense import DenseDesign
 from fastreg._design.moment_loops import weighted_mean
 from fastreg._design.moments import Moments, Scatter
-from fastreg._design.sparse_loops import CompressedColumns
+from fastreg._design.sparse_loops import CompressedColumns, add_sparse_gram
 from fastreg._simd.kernels import aligned_rows
 from fastreg._threads import Team, split
 from fastreg._types import Floats, Indices
@@ -83,9 +83,9 @@ class SparseDesign(Design):
             rest = np.vstack([(Y - shift[p:, None]) * roots, roots])
             scatter, by_row = Scatter.of_no_rows(shift), Z.T.tocsr()
             scatter.total[:p, p:], scatter.total[p:, p:] = Z @ rest.T, rest @ rest.T
-            for band in split(p, 1 + max(Z.nnz**2 // (16 * n), p * p) // STEP_VALUES):
-                team.checkpoint()
-                scatter.total[band, :p] = (Z[band] @ by_row).toarray()
+            work = self.value_cost * Z.nnz * (1 + Z.nnz / n)
+            bands = split(p, 4 * team.threads_for(work) + int(work / 1e9))
+            team.map(partial(add_sparse_gram, Z, by_row, total=scatter.total), bands, work)
             return scatter
 
         return [scatter_of(rows) for rows in parts] if parts else [scatter_of(slice(None))]

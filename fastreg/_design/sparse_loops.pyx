@@ -107,3 +107,25 @@ cdef class CompressedColumns:
                         end += values[end] != 0
                 starts[c + 1] = end
         return parts[0][:end], parts[1][:end], parts[2]
+
+
+def add_sparse_gram(Z, by_row, band, double[:, :] total):
+    """Adds rows `band` of the upper triangle of Z Z', given Z and its transpose in sorted CSR."""
+    cdef const double[::1] values = Z.data, row_values = by_row.data
+    cdef const int32_t[::1] rows = np.asarray(Z.indices, np.int32)
+    cdef const int32_t[::1] columns = np.asarray(by_row.indices, np.int32)
+    cdef const idx[::1] starts = np.asarray(Z.indptr, np.intp)
+    cdef const idx[::1] row_starts = np.asarray(by_row.indptr, np.intp)
+    cdef idx first = band.start, stop = band.stop, j, e, other
+    cdef double *products
+    with nogil:
+        for j in range(first, stop):
+            products = &total[j, 0]
+            for e in range(starts[j], starts[j + 1]):
+                # Backwards from the row's end, as far as its entry in column j.
+                other = row_starts[rows[e] + 1]
+                while True:
+                    other -= 1
+                    products[columns[other]] += values[e] * row_values[other]
+                    if columns[other] == j:
+                        break

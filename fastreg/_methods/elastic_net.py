@@ -22,6 +22,8 @@ from fastreg.results.criteria import RidgedSupport
 
 # Up to here, a whole Gram matrix costs less than choosing among the columns would.
 FEW_COLUMNS = 200
+# So does one of this many flops, against the checks of a long path.
+SMALL_GRAM = 3e7
 # A path that ends this far down holds most columns of tall data.
 DEEP_PATH = 0.02
 # The most columns whose Gram matrix a path keeps for its degrees of freedom.
@@ -44,6 +46,9 @@ def elastic_net(problem: Problem, l1_ratio: float) -> Method:
 
 def _wants_gram(problem: Problem) -> bool:
     p, options = problem.design.shape[1], problem.options
+    is_long = (options.n_lambdas if options.lambdas is None else len(options.lambdas)) > 30
+    if is_long and p * p * (problem.design.shape[0] + 60) < SMALL_GRAM:
+        return True
     if p <= FEW_COLUMNS or problem.design.prefers_gram:
         return True
     if not problem.design.affords_gram or (options.max_features or p) < p / 8:
