@@ -75,7 +75,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench.jobs", description=__doc__)
     parser.add_argument("--only", type=select, help=f"jobs, or {', '.join(TOPICS)}")
     how = parser.add_mutually_exclusive_group()
-    how.add_argument("--docs", action="store_true", help="write the table to docs/")
+    how.add_argument("--docs", action="store_true", help="write each topic's table to docs/")
     how.add_argument("--smoke", action="store_true", help="a tenth of the rows and columns")
     return parser.parse_args()
 
@@ -97,8 +97,10 @@ def main() -> int:
     notes.append(report.machine())
     text = report.table(rows, notes) if rows else "\n".join(notes)
     print(f"\n{text}")
-    if rows and options.docs:
-        report.write_section("jobs", text)
+    for topic, jobs in TOPICS.items():
+        own = [row for row in rows if JOBS[row["job"]] in jobs]
+        if own and options.docs:
+            report.write_section(topic, report.table(own, notes))
     return status
 
 
