@@ -72,6 +72,22 @@ class Problem:
     def least_squares_targets(self) -> Floats:
         return self.Y if self.offset is None or not self.is_gaussian else self.Y - self.offset
 
+    def bars_to_streaming(self) -> list[str]:
+        """What makes a family's fit hold its columns, where sums over rows would do."""
+        options = self.options
+        bars = {
+            "several outputs": len(self.Y) > 1,
+            "groups": self.groups is not None,
+            f"solver={options.solver!r}": options.solver != "auto",
+            "a metric other than 'deviance'": options.metric != "deviance",
+            "cv_predictions": options.cv_predictions,
+            "relax": options.relax,
+            "cv='loo'": options.leaves_one_out,
+            "a penalty_factor of 0": self.factors is not None and not self.factors.all(),
+            "a lambda of 0": options.lambdas is not None and not options.lambdas.all(),
+        }
+        return [name for name, applies in bars.items() if applies]
+
 
 def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
     if not OPTIONS.issuperset(given):

@@ -38,10 +38,8 @@ class Store:
         if self.design.is_sparse:
             self.Z = self.design.gather(columns, self.moments, self.row_scale, self.team)
             return
-        self.design.require_room(
-            values_held(self.problem, len(columns)),
-            f"a working set of {len(columns)} columns with family={self.problem.options.family!r}",
-        )
+        if self.design.is_streamed:
+            self._require_room(len(columns))
         fresh = self.design.gather(columns[changed], self.moments, self.row_scale, self.team)
         if not len(self.Z) and self.gram is None:
             self.Z = self._rows = fresh  # it may be all of X, so it is not copied again
@@ -52,6 +50,13 @@ class Store:
         if self.gram is not None:
             self.gram = self._gram[: len(columns), : len(columns)]
             self._cross(fresh, changed)
+
+    def _require_room(self, size: int) -> None:
+        problem, causes = self.problem, [f"family={self.problem.options.family!r}"]
+        if self.design.prefers_gram and not problem.is_gaussian:
+            causes += problem.bars_to_streaming()
+        purpose = f"a working set of {size} columns with {' and '.join(causes)}"
+        self.design.require_room(values_held(problem, size), purpose)
 
     def _reserve(self, size: int) -> None:
         (old, n), p = self.Z.shape, self.design.shape[1]

@@ -33,15 +33,10 @@ ROUNDING, CUT = 1e-13, 0.3
 
 def is_streamed(problem: Problem) -> bool:
     """Whether the working set would exceed the budget, and the fit can do without one."""
-    design, options = problem.design, problem.options
+    design = problem.design
     if problem.is_gaussian or not design.prefers_gram:
         return False
-    is_plain = len(problem.Y) == 1 and problem.groups is None and options.solver == "auto"
-    is_summed = options.metric == "deviance" and not options.cv_predictions
-    needs_rows = options.relax or options.leaves_one_out or not is_summed
-    may_be_endless = any(v is not None and not v.all() for v in (problem.factors, options.lambdas))
-    is_too_large = values_held(problem, design.shape[1]) > design.room
-    return is_too_large and is_plain and not (needs_rows or may_be_endless)
+    return values_held(problem, design.shape[1]) > design.room and not problem.bars_to_streaming()
 
 
 def sums_over_rows(
@@ -119,9 +114,8 @@ class StreamedNewton:
         losses, pearsons, pulls, crosses, flat = np.split(sums, ends)
         hessians = dict(zip(anchors.tolist(), flat.reshape(-1, size, size), strict=True))
         points = []
-        for i, (pull, cross) in enumerate(
-            zip(*np.reshape([pulls, crosses], (2, count, size)), strict=True)
-        ):
+        pulls, crosses = pulls.reshape(count, size), crosses.reshape(count, size)
+        for i, (pull, cross) in enumerate(zip(pulls, crosses, strict=True)):
             weight = max(cross[-1], 1e-300)
             shift, means = options.intercept * pull[-1] / weight, options.intercept * cross / weight
             hessian = hessians[i] / weight - np.outer(means, means) if i in hessians else None
@@ -188,10 +182,8 @@ class StreamedNewton:
                 break
             anchors = np.unique(np.linspace(0, len(active) - 1, N_HESSIANS).round().astype(int))
             fresh: dict[int, Floats | None] = {}
-            moved = []
-            for i, new in zip(
-                active.tolist(), self._evaluate(trials[active], anchors), strict=True
-            ):
+            moved, tried = [], self._evaluate(trials[active], anchors)
+            for i, new in zip(active.tolist(), tried, strict=True):
                 least = self._objective(points[i], lambdas[i])
                 if self._objective(new, lambdas[i]) <= least + ROUNDING * self.null.loss:
                     before[i], points[i] = points[i], new

@@ -83,3 +83,14 @@ def test_cross_validation(assert_same):
     options = dict(family="poisson", cv=3, lambdas=[0.3, 0.1, 0.01], tol=1e-10, offset=X[:, 0] / 9)
     path = fr.lasso_path(da.from_array(X, (2000, -1)), y, **options)
     assert_same(path, fr.lasso_path(X, y, **options))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"groups": np.arange(25) // 5}, {"relax": True}, {"cv": 3, "metric": "auc"}],
+    ids=["groups", "relax", "metric"],
+)
+def test_an_option_that_needs_the_columns_is_refused_by_name(options):
+    X, y = draw("binomial")
+    with pytest.raises(MemoryError, match=f"family='binomial' and .*{list(options)[-1]}"):
+        fr.lasso_path(da.from_array(X, (2000, -1)), y, family="binomial", **options)
