@@ -85,6 +85,9 @@ cdef void add_gram(
     const double *A, idx size, idx length, idx stride, bint lines_are_variables, double scale,
     double *out, idx out_stride,
 ) noexcept nogil
+cdef void rough_gram(
+    const float *A, idx size, idx length, idx stride, float *out, idx out_stride
+) noexcept nogil
 cdef void solve_forward_blocked(
     const double *R, idx stride, idx k, double *B, idx b_stride, idx count
 ) noexcept nogil

@@ -1,6 +1,6 @@
 """The choice of SIMD kernels, and the one place that calls BLAS from compiled code."""
 
-from scipy.linalg.cython_blas cimport dsyrk, dtrsm
+from scipy.linalg.cython_blas cimport dsyrk, dtrsm, ssyrk
 from scipy.linalg.cython_lapack cimport dsyev
 
 import numpy as np
@@ -57,6 +57,15 @@ cdef void add_gram(
     cdef char transpose = b"T" if lines_are_variables else b"N"
     if not simd.narrow_gram(A, stride, size, length, lines_are_variables, scale, out, out_stride):
         dsyrk("L", &transpose, &n, &k, &scale, <double *>A, &lda, &one, out, &ldc)
+
+
+cdef void rough_gram(
+    const float *A, idx size, idx length, idx stride, float *out, idx out_stride
+) noexcept nogil:
+    # The upper triangle of out = A @ A.T, in single precision.
+    cdef int n = size, k = length, lda = stride, ldc = out_stride
+    cdef float one = 1, zero = 0
+    ssyrk("L", "T", &n, &k, &one, <float *>A, &lda, &zero, out, &ldc)
 
 
 cdef void solve_forward_blocked(

@@ -65,6 +65,8 @@ cdef class Likelihood(Quadratic):
 
     cdef int tabulate(self, const Point *point, Pulse pulse) except -1:
         cdef idx count = 0, k, j, v
+        # Crossing an entrant later reads all the columns, which is slow if they outgrow the cache.
+        cdef double nearly_in = NEARLY_IN * (1 if self.n < 16 * self.size else 0.5)
         if self.table is None:
             self.table = Table(self.columns, pulse)
             self.table.slots = np.empty(self.size + self.n_outputs, np.intp)
@@ -75,11 +77,12 @@ cdef class Likelihood(Quadratic):
             for j in range(self.width):
                 v = k * self.width + j
                 if point.coefs[v] != 0 or (
-                    fabs(point.correlations[v]) > NEARLY_IN * point.lam * point.terms[v].l1
+                    fabs(point.correlations[v]) > nearly_in * point.lam * point.terms[v].l1
                 ):
                     self.positions[v], self.table.slots[count] = count, j
                     count += 1
             self.table.starts[k + 1] = count
+        self.table.is_rough = self.n_outputs == 1 and count > 40 and not self.fit.needs_care
         return self.table.fill(self.weights, self.coupling if self.is_coupled else None)
 
     cdef void prepare(self, idx v) noexcept nogil:

@@ -155,6 +155,8 @@ cdef class PointSolver:
             forecast = point.correlations
             rounds += 1
             self.regret += spent * (rounds > 1)
+            if rounds == PATIENCE // 4 and self.likelihood is not None:
+                self.likelihood.fit.needs_care, self.regret = True, INFINITY
             # Finding the exact support takes only a round or two more than the gap asks for.
             if point.gap <= tolerance and (point.n_waiting == 0 or rounds >= PATIENCE):
                 break

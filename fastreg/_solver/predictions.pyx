@@ -8,6 +8,8 @@ from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcpy
 
+from fastreg._families.losses cimport Rows
+from fastreg._simd.crew cimport edge
 from fastreg._simd.kernels cimport simd
 
 import numpy as np
@@ -23,8 +25,8 @@ cdef class Predictions:
     intercepts' Hessian R'R, and `loss` is half the mean deviance.
     """
 
-    def __init__(self, Family family, Y, weights, offset, bint has_intercept):
-        self.family, self.has_intercept = family, has_intercept
+    def __init__(self, Family family, Y, weights, offset, bint has_intercept, Crew crew):
+        self.family, self.has_intercept, self.crew = family, has_intercept, crew
         self.Y, self.weights, self.roots, self.offset = Y, weights, np.sqrt(weights), offset
         self.n_outputs, self.n = Y.shape
         self.y_norm = np.sqrt(np.max(Y**2 @ weights)) or 1
@@ -37,10 +39,6 @@ cdef class Predictions:
         if has_intercept:
             self.intercepts = family.link(Y @ weights) - offset @ weights
         self.marked = np.array(self.intercepts)
-        self.rows = Rows(
-            self.n_outputs, self.n, &self.eta[0, 0], &self.Y[0, 0], &self.residuals[0, 0],
-            &self.curvature[0, 0], &self.losses[0, 0],
-        )
         self.fit(&self.linear[0, 0])
         self.null_loss = self.loss
 
@@ -102,27 +100,40 @@ cdef class Predictions:
         self.curvature[:, :] = 0
 
     cdef void evaluate(self) noexcept nogil:
-        cdef idx n = self.n, k, i
-        cdef const double *weights = &self.weights[0]
+        # The family sees the outputs' rows end to end, so only a single output's can be divided.
+        cdef idx n_parts = N_PARTS if self.n_outputs == 1 and self.n >= SHARED_ROWS else 1, part
+        self.crew.run(evaluate_part, <void *>self, n_parts)
+        self.loss = -self.least_loss
+        for part in range(n_parts):
+            self.loss += self.part_losses[part]
+        self.loss = max(self.loss, 0)
+
+    cdef void evaluate_rows(self, idx part, idx n_parts) noexcept nogil:
+        cdef idx start = edge(self.n, part, n_parts), n = edge(self.n, part + 1, n_parts) - start
+        cdef idx k, i
+        cdef const double *weights = &self.weights[start]
         cdef double *eta
         cdef double *residuals
         cdef double *curvature
-        cdef double intercept
+        cdef double intercept, loss = 0
         for k in range(self.n_outputs):
-            eta, intercept = &self.eta[k, 0], self.intercepts[k]
+            eta, intercept = &self.eta[k, start], self.intercepts[k]
             for i in range(n):
-                eta[i] = self.linear[k, i] + self.offset[k, i] + intercept
-        self.family.evaluate(&self.rows)
-        self.loss = -self.least_loss
+                eta[i] = self.linear[k, start + i] + self.offset[k, start + i] + intercept
+        cdef Rows rows = Rows(
+            self.n_outputs, n, &self.eta[0, start], &self.Y[0, start], &self.residuals[0, start],
+            &self.curvature[0, start], &self.losses[0, start],
+        )
+        self.family.evaluate(&rows)
         for k in range(self.n_outputs):
-            residuals, curvature = &self.residuals[k, 0], &self.curvature[k, 0]
-            self.loss += simd.dot(&self.losses[k, 0], weights, n)
+            residuals, curvature = &self.residuals[k, start], &self.curvature[k, start]
+            loss += simd.dot(&self.losses[k, start], weights, n)
             for i in range(n if self.family.is_coupled else 0):
                 self.coupling[k, i] = self.roots[i] * residuals[i]
             for i in range(n):
-                residuals[i] = weights[i] * (self.Y[k, i] - residuals[i])
+                residuals[i] = weights[i] * (self.Y[k, start + i] - residuals[i])
                 curvature[i] *= weights[i]
-        self.loss = max(self.loss, 0)
+        self.part_losses[part] = loss
 
     cdef void factor_intercepts(self) noexcept nogil:
         cdef idx size = self.n_outputs, heaviest = 0, i, j, k
@@ -165,3 +176,7 @@ cdef class Predictions:
         for i in range(size):
             ratios[i] = residuals[i] / (curvature[i] + 1e-200)
         return simd.dot(ratios, residuals, size)
+
+
+cdef void evaluate_part(void *predictions, idx part, idx n_parts) noexcept nogil:
+    (<Predictions>predictions).evaluate_rows(part, n_parts)

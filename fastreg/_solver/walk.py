@@ -261,9 +261,11 @@ class Walk:
         vacant = np.empty(0, np.intp) if vacant is None else self._at_most(len(newcomers), vacant)
         size = len(working_set.columns) + len(newcomers) - len(vacant)
         share = 0.25 if self.n_left > 4 else 0.7  # a set that has long to go will grow
-        is_gram_better = self.problem.design.affords_gram and size > share * len(self.outside)
-        if is_gram_better and self.problem.is_gaussian:
-            return self._switch_to_gram()
+        if self.problem.is_gaussian:
+            if self.problem.design.affords_gram and size > share * len(self.outside):
+                return self._switch_to_gram()
+        elif 0.7 * len(self.outside) < size < len(self.outside):
+            return self._admit(np.arange(len(self.outside)))  # the rest cost less than checks do
         if len(vacant) or self.n_outputs > 1:
             self.lanes.forget(vacant if self.n_outputs == 1 else None)
         self.outside[working_set.columns[vacant]] = 1

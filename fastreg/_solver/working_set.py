@@ -134,11 +134,11 @@ class LikelihoodSet(GatheredSet):
 
     def __init__(self, sample: Sample, team: Team) -> None:
         super().__init__(sample, Store(sample, np.sign(sample.weights), team, with_gram=False))
-        self.predictions = _predictions(sample)
+        self.predictions = _predictions(sample, self.team)
 
     def twin(self, sample: Sample) -> Self:
         twin = super().twin(sample)
-        twin.predictions = _predictions(sample)
+        twin.predictions = _predictions(sample, self.team)
         return twin
 
     @property
@@ -165,7 +165,7 @@ class LikelihoodSet(GatheredSet):
         return np.array(self.likelihood.intercepts[-count:])
 
 
-def _predictions(sample: Sample) -> Predictions:
+def _predictions(sample: Sample, team: Team) -> Predictions:
     problem, weights = sample.problem, sample.weights
     Y, offset = problem.Y[sample.responses], np.zeros((len(sample.moments.y_center), len(weights)))
     if problem.offset is not None:
@@ -173,7 +173,7 @@ def _predictions(sample: Sample) -> Predictions:
         np.copyto(offset, given, where=weights > 0)
     if problem.options.intercept:
         Y = problem.family.reachable(Y, weights)
-    return Predictions(problem.family, Y, weights, offset, problem.options.intercept)
+    return Predictions(problem.family, Y, weights, offset, problem.options.intercept, team.crew)
 
 
 def new_working_set(sample: Sample, team: Team, with_gram: bool = True) -> WorkingSet:
