@@ -2,7 +2,7 @@
 
 from libc.string cimport memset
 
-from fastreg._simd.kernels cimport row_stride, simd
+from fastreg._simd.kernels cimport aligned_rows, row_stride, simd
 
 import numpy as np
 
@@ -22,6 +22,29 @@ def place_symmetrically(
             for i in range(slots.shape[0]):
                 for j in range(start, min(start + 16, products.shape[1])):
                     gram[slots[i], first + j] = gram[first + j, slots[i]] = products[i, j]
+
+
+def weighted_residuals(
+    const double[:, :] targets, const double[:, :] fitted, const double[::1] roots, bint is_centred
+):
+    """(targets - fitted) * roots, with the targets repeated in turn, and centred along `roots`."""
+    cdef idx n = roots.shape[0], start, row, k, i
+    result = aligned_rows(fitted.shape[0], n)
+    cdef double[:, :] out = result
+    cdef double mean
+    cdef double *residual
+    with nogil:
+        for start in range(0, n, 128):  # `fitted` may be transposed
+            for row in range(out.shape[0]):
+                k = row % targets.shape[0]
+                for i in range(start, min(start + 128, n)):
+                    out[row, i] = targets[k, i] - fitted[row, i]
+        for row in range(out.shape[0]):
+            residual = &out[row, 0]
+            mean = simd.dot(residual, &roots[0], n) if is_centred else 0
+            for i in range(n):
+                residual[i] = (residual[i] - mean * roots[i]) * roots[i]
+    return result
 
 
 cdef class Columns:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from fastreg._checks import memory_for
+from fastreg._solver.columns import weighted_residuals
 from fastreg._solver.likelihood import Likelihood
 from fastreg._solver.predictions import Predictions
 from fastreg._solver.quadratic import GramQuadratic, Quadratic, ResidualQuadratic, StackedQuadratic
@@ -125,8 +126,9 @@ class GatheredSet(WorkingSet):
         """For each of the last solutions and each output, what X meets to give correlations."""
         sample = self.sample
         fitted = solutions.reshape(-1, len(self.columns)) @ self.store.Z
-        residuals = sample.centred(sample.target - fitted.reshape(*solutions.shape[:2], -1))
-        return residuals * sample.root_weights
+        has_intercept = sample.problem.options.intercept
+        V = weighted_residuals(sample.target, fitted, sample.root_weights, has_intercept)
+        return V.reshape(*solutions.shape[:2], -1)
 
 
 class LikelihoodSet(GatheredSet):
