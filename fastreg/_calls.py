@@ -37,7 +37,8 @@ def enet_path(X: Any, y: Any, *, l1_ratio: Any = 0.5, **options: Any) -> Path:
     - `penalty_factor`: one for each column, or a dict by name. 0 leaves a column unpenalized, and
       inf leaves it out.
     - `bounds`: (lower, upper), which contain 0. Each is a number, one for each column, or a dict.
-    - `groups`: a label for each column. A group's L1 term is its norm times the root of its size.
+    - `groups`: a label for each column, in order or by name. A group's L1 term is its norm times
+      the root of its size.
     - `multi_task=False`: select each column for all responses or classes at once.
     - `relax=False`: blend each model with the unpenalized refit on its columns. A number is the
       refit's share; True lets `cv` choose it, and is 1 without `cv`.
