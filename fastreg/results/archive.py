@@ -24,11 +24,14 @@ def write(result: Any, file: File) -> None:
     entries: dict[str, Any] = {}
     described = _describe(result, type(result).__name__, entries)
     entries[HEADER] = np.array(json.dumps({"version": VERSION, "result": described}))
+    # Names are padded to the longest, so they shrink a hundredfold. Numbers hardly shrink.
+    text = sum(entry.nbytes for entry in entries.values() if entry.dtype.kind == "U")
+    save = np.savez_compressed if text > 2**20 else np.savez
     if isinstance(file, str | os.PathLike):
         with _replacing(Path(file).resolve()) as stream:
-            np.savez(stream, **entries)
+            save(stream, **entries)
     else:
-        np.savez(file, **entries)
+        save(file, **entries)
 
 
 def _describe(value: Any, name: str, entries: dict[str, Any]) -> Any:

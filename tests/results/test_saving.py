@@ -127,3 +127,11 @@ def test_foreign_and_damaged_files_are_refused(path, file):
             load(file)
     with pytest.raises(FileNotFoundError):
         load(file.with_name("absent"))
+
+
+def test_many_long_names_take_little_room(tmp_path):
+    names = np.array([f"word {j}" for j in range(20_000)], "U60")
+    model = replace(fr.lasso(np.eye(3, 20_000), [1, 2, 4], 0.1), feature_names=names)
+    model.save(file := tmp_path / "model.npz")
+    assert file.stat().st_size < names.nbytes / 20
+    assert fr.load(file).feature_names.tolist() == names.tolist()
