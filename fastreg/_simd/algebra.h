@@ -51,15 +51,14 @@ static void dot_rows(const double *A, idx stride, idx count, const double *v, id
     for (; r < count; r++) out[r] = dot_inline(A + r * stride, v, n);
 }
 
-/* out[start:stop] -= coefs @ rows[:, start:stop] for `height` rows, fetching those `ahead`. */
+/* out[start:stop] -= coefs @ rows[:, start:stop], for `height` rows. */
 INLINE void subtract_tile(int height, const double *const *rows, const double *coefs, double *out,
-                          idx start, idx stop, idx ahead) {
+                          idx start, idx stop) {
     double held[8]; /* so that a store to `out` does not force them to be read again */
     UNROLLED(r, height) held[r] = coefs[r];
     idx i = start;
     for (; i + W <= stop; i += W) {
         vec sum = AT(out + i);
-        if (ahead && i % 8 == 0) UNROLLED(r, height) __builtin_prefetch(rows[r] + ahead + i, 0, 2);
         UNROLLED(r, height) sum -= held[r] * AT(rows[r] + i);
         AT(out + i) = sum;
     }
@@ -80,11 +79,11 @@ static void subtract_rows(const double *A, idx stride, const double *coefs, idx 
         held[height] = coefs[r];
         height += coefs[r] != 0;
         if (height == 8) {
-            subtract_tile(8, rows, held, out, 0, n, 0);
+            subtract_tile(8, rows, held, out, 0, n);
             height = 0;
         }
     }
-    for (int r = 0; r < height; r++) subtract_tile(1, rows + r, held + r, out, 0, n, 0);
+    for (int r = 0; r < height; r++) subtract_tile(1, rows + r, held + r, out, 0, n);
 }
 
 /* Calls an inlined kernel on listed rows, in tiles of a constant height. */
@@ -103,7 +102,7 @@ static void dot_listed(const double *A, idx stride, const idx *listed, idx count
 
 static void subtract_listed(const double *A, idx stride, const idx *listed, idx count,
                             const double *coefs, double *out, idx n) {
-    IN_TILES(subtract_tile, coefs + r, out, 0, n, count * stride)
+    IN_TILES(subtract_tile, coefs + r, out, 0, n)
 }
 
 /* Solves for b[j : j + height] of each right-hand side, and takes those out of the rest. */
@@ -121,7 +120,7 @@ INLINE void forward_tile(int height, const double *R, idx stride, idx j, idx k, 
             UNROLLED(above, r) rest -= solved[above] * rows[above][j + r];
             b[j + r] = solved[r] = rest * inverse[r];
         }
-        subtract_tile(height, rows, solved, b, j + height, k, 0);
+        subtract_tile(height, rows, solved, b, j + height, k);
     }
 }
 

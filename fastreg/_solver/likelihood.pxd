@@ -11,6 +11,7 @@ cdef class Likelihood(Quadratic):
     cdef Columns columns
     cdef Predictions fit
     cdef Table table
+    cdef double missed_work  # of crosses that the table lacked
     cdef readonly list intercepts, residuals
     cdef idx n, width, n_outputs
     cdef bint is_coupled, has_moved, keeps_residuals

@@ -54,6 +54,7 @@ cdef class Likelihood(Quadratic):
         memcpy(&self.weights[0, 0], &self.fit.curvature[0, 0], length)
         memcpy(&self.coupling[0, 0], &self.fit.coupling[0, 0], length * self.is_coupled)
         memcpy(&self.factor[0, 0], &self.fit.factor[0, 0], self.n_outputs**2 * sizeof(double))
+        self.missed_work = 0
         self.diagonal[:] = -1
         self.positions[:] = -1
         cdef double count = point.n_nonzero + point.n_waiting
@@ -66,7 +67,7 @@ cdef class Likelihood(Quadratic):
     cdef int tabulate(self, const Point *point, Pulse pulse) except -1:
         cdef idx count = 0, k, j, v
         # Crossing an entrant later reads all the columns, which is slow if they outgrow the cache.
-        cdef double nearly_in = NEARLY_IN * (1 if self.n < 16 * self.size else 0.5)
+        cdef bint takes_all = self.n > 4 * self.width and 3 * point.n_nonzero > self.size
         if self.table is None:
             self.table = Table(self.columns, pulse)
             self.table.slots = np.empty(self.size + self.n_outputs, np.intp)
@@ -76,8 +77,8 @@ cdef class Likelihood(Quadratic):
             count += 1
             for j in range(self.width):
                 v = k * self.width + j
-                if point.coefs[v] != 0 or (
-                    fabs(point.correlations[v]) > nearly_in * point.lam * point.terms[v].l1
+                if takes_all or point.coefs[v] != 0 or (
+                    fabs(point.correlations[v]) > NEARLY_IN * point.lam * point.terms[v].l1
                 ):
                     self.positions[v], self.table.slots[count] = count, j
                     count += 1
@@ -160,6 +161,7 @@ cdef class Likelihood(Quadratic):
             if self.positions[v] < 0 or self.positions[others[i]] < 0:
                 missing[n_missing], products[n_missing] = others[i], 0
                 n_missing += 1
+        self.missed_work += 2.0 * n_missing * self.columns.cross_cost(j) * (self.table is not None)
         for output in range(self.n_outputs if n_missing else 0):
             if output == k:
                 weighting = Weighting(1, &self.weights[k, 0], NULL)

@@ -16,6 +16,8 @@ cdef enum:
     FACTOR_LIFE = 8
     # Newton rounds at one lambda after which sweeps join in.
     PATIENCE = 40
+    # Rounds that even fresh curvature takes, so that stale curvature is little to blame for them.
+    FRESH_ROUNDS = 3
     # The work that a step through NumPy is worth, whatever its size.
     PYTHON_COST = 300000
 
@@ -154,7 +156,7 @@ cdef class PointSolver:
             self.settle()
             forecast = point.correlations
             rounds += 1
-            self.regret += spent * (rounds > 1)
+            self.regret += spent * (1 if rounds > FRESH_ROUNDS else 0.15)
             if rounds == PATIENCE // 4 and self.likelihood is not None:
                 self.likelihood.fit.needs_care, self.regret = True, INFINITY
             # Finding the exact support takes only a round or two more than the gap asks for.
@@ -182,7 +184,8 @@ cdef class PointSolver:
         self.settle()
 
     cdef int renew_if_due(self, double cost, bint will_factor) except -1 nogil:
-        if self.is_exact or self.regret < cost:
+        cdef double missed = 0 if self.likelihood is None else self.likelihood.missed_work
+        if self.is_exact or self.regret + missed < cost:
             return 0
         self.regret = 0
         self.newton.forget()

@@ -24,7 +24,7 @@ WAYPOINT_TOLERANCE = 1e-2
 OUTSIDE_SHARE = 0.1
 # Besides those forecast to enter, this many columns wait in the working set: a number, and a
 # share of the support.
-SPARE_COLUMNS, SPARE_SHARE = 16, 0.2
+SPARE_COLUMNS, SPARE_SHARE = 16, 0.3
 # Solutions after one that fails its check are lost, so a block ends once it has cost this much.
 # Each block that passes whole doubles that.
 PASSES_PER_BLOCK = 1.5
