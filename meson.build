@@ -46,7 +46,7 @@ extensions = {
   '_solver': [
     'anderson', 'blocks', 'cholesky', 'columns', 'gap', 'ledger', 'likelihood', 'newton',
     'point_solver', 'predictions', 'proximal', 'pulse', 'quadratic', 'schedule', 'screen', 'secant',
-    'subproblem', 'sweep', 'table', 'terms',
+    'subproblem', 'sweep', 'table', 'terms', 'tied',
   ],
 }
 foreach package, modules : extensions

@@ -37,7 +37,7 @@ def test_links_lead_to_a_file_and_a_heading(name):
     links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", CODE.sub("", text_of(name)))
     for file, anchor in links:
         target = PAGES[name].parent / file if file else PAGES[name]
-        assert target.exists() or target.name == "benchmarks.png"  # which `make bench` draws
+        assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

@@ -1,7 +1,7 @@
 """The choice of SIMD kernels, and the one place that calls BLAS from compiled code."""
 
 from scipy.linalg.cython_blas cimport dsyrk, dtrsm, ssyrk
-from scipy.linalg.cython_lapack cimport dsyev
+from scipy.linalg.cython_lapack cimport dpotrf, dpotri, dsyev
 
 import numpy as np
 
@@ -84,3 +84,12 @@ cdef void diagonalize(double *A, idx size, double *values, double *work) noexcep
     # values, A.T = eigh(A), with 3 * size values of `work`.
     cdef int n = size, room = 3 * size, info
     dsyev("V", "L", &n, A, &n, values, work, &room, &info)
+
+
+cdef bint factor_in_place(double *A, idx size, idx stride, bint invert) noexcept nogil:
+    # The upper triangle of A becomes R in A = R.T @ R, or that of inv(A). False if A is singular.
+    cdef int n = size, lda = stride, info
+    dpotrf("L", &n, A, &lda, &info)
+    if invert and info == 0:
+        dpotri("L", &n, A, &lda, &info)
+    return info == 0

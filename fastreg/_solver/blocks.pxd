@@ -26,10 +26,3 @@ cdef class Curved(Quadratic):
 
 cdef class BlockNewton(Newton):
     cdef Curved curved
-
-
-cdef class TiedNewton(Newton):
-    cdef idx n_outputs
-    cdef object factor
-
-    cdef int step_in_python(self, Quadratic quadratic, Point *point) except -1

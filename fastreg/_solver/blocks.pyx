@@ -9,8 +9,6 @@ from fastreg._solver.penalty cimport Term
 
 import numpy as np
 
-from fastreg._solver.tied import TiedFactor
-
 
 cdef class BlockSweeper(Sweeper):
     """Minimizes over each block exactly, along the axes of its Hessian.
@@ -254,42 +252,3 @@ cdef class BlockNewton(Newton):
                 norms[block] = block_norm(point, block)
             remaining *= 1 - step
             self.cholesky.pulse.spend(<double>self.cholesky.size * self.cholesky.size)
-
-
-cdef class TiedNewton(Newton):
-    """The same for multi-task least squares, where each block is one column's coefficients."""
-
-    def __init__(self, pulse, idx n_outputs):
-        super().__init__(pulse)
-        self.n_outputs = n_outputs
-
-    cdef void forget(self) noexcept nogil:
-        with gil:
-            self.factor = None
-
-    cdef double step(
-        self, Quadratic quadratic, Point *point, const double *forecast
-    ) except -1 nogil:
-        with gil:
-            self.step_in_python(quadratic, point)
-        return 4.0 * point.n_nonzero * point.n_nonzero / self.n_outputs
-
-    cdef int step_in_python(self, Quadratic quadratic, Point *point) except -1:
-        cdef idx width = point.size // self.n_outputs, i
-        cdef const idx[::1] used
-        cdef double[:, ::1] gram
-        coefs = np.asarray(<double[:self.n_outputs, :width]>point.coefs).T
-        correlations = np.asarray(<double[:self.n_outputs, :width]>point.correlations).T
-        l1, l2 = point.lam * np.asarray(<double[:width, :4]><double *>point.terms).T[:2]
-        if self.factor is None:
-            used = slots = coefs.any(axis=1).nonzero()[0]
-            if not len(slots):
-                return 0
-            gram = np.empty((len(slots), len(slots)))
-            quadratic.prepare_crosses()
-            for i in range(used.shape[0]):
-                quadratic.cross(used[i], &used[0], used.shape[0], &gram[i, 0])
-            self.factor = TiedFactor(slots, np.asarray(gram), coefs[slots], l1[slots], l2[slots])
-        slots = self.factor.slots
-        coefs[slots] = self.factor.step(coefs[slots], correlations[slots], l1[slots], l2[slots])
-        return 0

@@ -25,7 +25,7 @@ cdef class PointSolver:
     cdef bint may_factor, has_ridge, is_exact
     cdef idx max_iter, iterations, n_tied
     cdef readonly idx n_solved  # since `take_up`
-    cdef readonly double work, swept  # since `take_up`: all of it, and that in sweeps
+    cdef readonly double work, swept  # since `take_up`: all of it, and that which no crew shares
 
     cdef int take_up(self, Quadratic quadratic, const double[:, ::1] terms, blocks) except -1
     cdef int spend(self, double work) except -1 nogil

@@ -3,10 +3,11 @@
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
-from fastreg._solver.blocks cimport BlockNewton, BlockSweeper, TiedNewton
+from fastreg._solver.blocks cimport BlockNewton, BlockSweeper
 from fastreg._solver.gap cimport evaluate, measure
 from fastreg._solver.penalty cimport Term, keep_side
 from fastreg._solver.secant cimport is_smooth
+from fastreg._solver.tied cimport TiedNewton
 
 import numpy as np
 
@@ -18,8 +19,6 @@ cdef enum:
     PATIENCE = 40
     # Rounds that even fresh curvature takes, so that stale curvature is little to blame for them.
     FRESH_ROUNDS = 3
-    # The work that a step through NumPy is worth, whatever its size.
-    PYTHON_COST = 300000
 
 
 cdef class PointSolver:
@@ -141,7 +140,9 @@ cdef class PointSolver:
                     break
                 self.renew_if_due(self.factor_cost(0), True)
                 if self.blocks is not None:
-                    self.run_sweeps(tolerance, self.column_cost)
+                    # Which blocks are in should be settled before they are factored.
+                    budget = self.factor_cost(0) / 4 if self.regret == 0 else 0
+                    self.run_sweeps(tolerance, max(budget, self.column_cost))
             self.mark()
             is_forecast = not self.is_exact and forecast != point.correlations
             if is_forecast:
@@ -150,6 +151,7 @@ cdef class PointSolver:
                 memcpy(point.correlations, forecast, point.size * sizeof(double))
             spent = self.newton.step(self.quadratic, point, forecast) + self.column_cost
             self.spend(spent)
+            self.swept += spent * (self.n_tied > 1)
             if is_forecast:
                 self.correct_aim()
                 was_aimed = True
@@ -265,8 +267,6 @@ cdef class PointSolver:
         cdef double known = 0 if self.has_ridge or not self.is_exact else self.newton.cholesky.size
         # A factor that outgrows the cache is slower to go through.
         cdef double solving = size * size * self.n_tied * (1 + size / 1000)
-        if self.n_tied > 1:
-            solving += PYTHON_COST
         cdef double rounds = 2.5 if self.blocks is None else 8, changes = size / 32
         return (
             self.factor_cost(min(known, size)) / life + rounds * (solving + self.column_cost)

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import fastreg as fr
 from fastreg import _threads
-from fastreg._solver import check, lanes, tied, walk
+from fastreg._solver import check, lanes, walk
 
 
 @pytest.fixture
@@ -68,13 +68,13 @@ def test_a_crew_shares_the_kernels_of_a_large_support(calls_of, monkeypatch):
     assert_array_equal(first.coefs, second.coefs)
 
 
-def test_newton_steps_for_tied_responses(calls_of):
-    steps = calls_of(tied.TiedFactor, "step")
+def test_newton_steps_for_tied_responses():
     X, _ = regression(60, 120, correlation=0.99)
     Y = X[:, ::10] @ np.random.default_rng(0).standard_normal((12, 4))
-    path = fr.lasso_path(X, Y, multi_task=True, n_lambdas=10, lambda_min_ratio=1e-3)
+    options = {"multi_task": True, "n_lambdas": 10, "lambda_min_ratio": 1e-3}
+    path, swept = (fr.lasso_path(X, Y, solver=solver, **options) for solver in ("auto", "cd"))
     assert_gaps_hold(X, Y, path, multi_task=True)
-    assert steps
+    assert path.n_iter.sum() < swept.n_iter.sum() / 2
 
 
 def test_logistic_ridge_with_too_many_columns_for_newton_steps_to_pay():
