@@ -96,17 +96,22 @@ class DenseDesign(Design):
                 block, rows, Y[:, run], weights[run], scatter.shift, scatter.total
             )
 
-        if parts is None:
-            shift = shift_of(None)
-
+        def scatter_of_stretch(start: int, stop: int, shift: Floats) -> Scatter:
             def scatter_of(share: slice) -> Scatter:
                 scatter = Scatter.of_no_rows(shift)
-                for run in self._row_runs(share, p, longest):
+                for run in self._row_runs(
+                    slice(start + share.start, start + share.stop), p, longest
+                ):
                     add(scatter, run, self._block(run), None)
                 return scatter
 
-            shares = team.map(scatter_of, split(n, team.threads_for(work)))
-            return [reduce(Scatter.__add__, shares)]
+            shares = split(stop - start, team.threads_for(work * (stop - start) / n))
+            return reduce(Scatter.__add__, team.map(scatter_of, shares))
+
+        if parts is None:
+            return [scatter_of_stretch(0, n, shift_of(None))]
+        if all(len(rows) and rows[-1] - rows[0] == len(rows) - 1 for rows in parts):  # unshuffled
+            return [scatter_of_stretch(rows[0], rows[-1] + 1, shift_of(rows)) for rows in parts]
 
         # Every part takes its rows from a run while that is in cache.
         scatters = [Scatter.of_no_rows(shift_of(rows)) for rows in parts]

@@ -53,7 +53,8 @@ class GeneralProblem:
         return np.sqrt(np.bincount(self.blocks.ravel(), B.ravel() ** 2))[self.blocks]
 
     def directions(self, B: np.ndarray) -> np.ndarray:
-        return np.divide(B, self.norms(B), out=np.zeros_like(B), where=B != 0)
+        norms = self.norms(B)
+        return np.divide(B, norms, out=np.zeros_like(B), where=norms > 0)
 
     def shrink(self, B: np.ndarray, threshold: np.ndarray) -> np.ndarray:
         """Soft-thresholding for blocks: each moves straight towards 0, and stops there."""
