@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastreg._methods.base import Fitter, Method
-from fastreg._methods.ridge import decompose
+from fastreg._methods.ridge import SMALL_ENOUGH, decompose
 from fastreg._problem.problem import Problem
 from fastreg._solver.proximal import descend
 from fastreg._solver.sample import Sample
@@ -53,7 +53,7 @@ class Schedule:
         costs = {"data": 8.0 * self.n_steps * design.value_cost * design.n_values}
         if p < problem.n_rows:
             costs["gram"] = forming + 3 * (self.n_steps + 30) * p**2
-        if problem.bounds is None and (not design.is_sparse or short_side <= 2_000):
+        if problem.bounds is None and (not design.is_sparse or short_side <= SMALL_ENOUGH):
             costs["spectrum"] = forming + 10 * short_side**3
         if design.is_streamed and len(costs) > 1:
             del costs["data"]  # that loop holds all of X
@@ -128,8 +128,7 @@ class Descent(Fitter):
         quadratics, together = [fit.quadratic() for fit in fits], len(self.problem.Y) // len(fits)
         terms = np.tile(self.penalty.terms(columns), (together, 1))
         curvatures = np.tile(np.where(self.scales, 1 / (self.step * self.scales**2), 1), together)
-        share = 2 if self.problem.family.is_coupled else 2 / together
-        null_deviance = share * np.array([fit.null_losses.sum() for fit in fits])
+        null_deviance = np.array([fit.null_deviance for fit in fits])
         coefs = np.zeros((len(fits), len(terms)))
         self.team.progress.measure = lambda: (len(records), len(steps))
         records: list[Trace] = []
@@ -143,7 +142,7 @@ class Descent(Fitter):
             ]
             values = self.penalty.to_caller_units(columns, coefs.reshape(1, -1, len(columns)))
             intercepts = np.hstack([fit.levels(1) for fit in fits]) - values @ fits[0].origin
-            deviances = share * np.array([losses])
+            deviances = fits[0].deviance_share * np.array([losses])
             records.append(
                 Trace(columns, values, intercepts, np.zeros(1), deviances, null_deviance)
             )

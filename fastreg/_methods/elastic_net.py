@@ -46,8 +46,7 @@ def elastic_net(problem: Problem, l1_ratio: float) -> Method:
 
 def _wants_gram(problem: Problem) -> bool:
     p, options = problem.design.shape[1], problem.options
-    is_long = (options.n_lambdas if options.lambdas is None else len(options.lambdas)) > 30
-    if is_long and p * p * (problem.design.shape[0] + 60) < SMALL_GRAM:
+    if options.path_length > 30 and p * p * (problem.design.shape[0] + 60) < SMALL_GRAM:
         return True
     if p <= FEW_COLUMNS or problem.design.prefers_gram:
         return True
@@ -146,7 +145,7 @@ class ElasticNet(Fitter):
         spectrum.resolve(0)
         if not spectrum.is_exact:
             return trace
-        last = spectrum.trace(1 / spectrum.eigenvalues[None], np.zeros((1, spectrum.rank)))
+        last = spectrum.ridge(np.zeros(1))
         before = trace.take(np.arange(len(trace) - 1))
         return one_after_another(
             [before.on(last.columns), last.pooled(self.problem.n_fits).on(last.columns)]

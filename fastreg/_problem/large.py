@@ -40,8 +40,7 @@ def refuse_what_cannot_stream(design: Design, options: Options, n_outputs: int) 
     """Before the first pass. What depends on the path's size is refused when that is known."""
     n, p = design.shape
     if options.cv_predictions:
-        n_lambdas = options.n_lambdas if options.lambdas is None else len(options.lambdas)
-        design.require_room(n * n_lambdas * n_outputs, "cv_predictions")
+        design.require_room(n * options.path_length * n_outputs, "cv_predictions")
     if options.family != "gaussian" or not design.prefers_gram:
         return
     # These predict the rows a few lambdas at a time, which is a pass each unless X is small.

@@ -81,3 +81,7 @@ class Options:
     @property
     def leaves_one_out(self) -> bool:
         return isinstance(self.cv, str) and self.cv == "loo"
+
+    @property
+    def path_length(self) -> int:
+        return self.n_lambdas if self.lambdas is None else len(self.lambdas)

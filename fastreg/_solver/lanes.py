@@ -83,7 +83,8 @@ class Lanes:
         if first.swept < max(WORTH_TWO_LANES, first.work / 3) or len(block.tolerances) < 2:
             del self.lanes[1:]
             return run(first, working_set, block)
-        self.lanes += [self._new_lane()][len(self.lanes) - 1 :]
+        if len(self.lanes) == 1:
+            self.lanes.append(self._new_lane())
         sets = working_set, working_set.twin(working_set.sample)
         halves = self.team.map(lambda i: run(self.lanes[i], sets[i], block.every_other(i)), (0, 1))
         return Solved(*map(_interleaved, *halves))

@@ -300,13 +300,12 @@ class Walk:
             )
             if self.problem.bounds is None and is_free.any():
                 values -= (values.mean(axis=1) * is_free)[:, None]
-        share = 2 if self.problem.family.is_coupled else 2 / self.n_outputs
         return Trace(
             columns,
             values,
             intercepts,
             report[:, GAP],
-            share * report[:, LOSS, None],
-            np.array([share * sum(self.working_set.null_losses)]),
+            self.working_set.deviance_share * report[:, LOSS, None],
+            np.array([self.working_set.null_deviance]),
             report[:, ITERATIONS, None].astype(np.intp),
         )

@@ -34,6 +34,15 @@ class WorkingSet(ABC):
         return self.sample.moments.y_squares / 2
 
     @property
+    def deviance_share(self) -> float:
+        """Turns the loss into a deviance: the sum over classes, or the mean over responses."""
+        return 2 if self.sample.problem.family.is_coupled else 2 / len(self.sample.moments.y_center)
+
+    @property
+    def null_deviance(self) -> float:
+        return self.deviance_share * sum(self.null_losses)
+
+    @property
     def is_complete(self) -> bool:
         return len(self.columns) == len(self.sample.moments.spread)
 

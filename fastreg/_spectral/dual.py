@@ -68,11 +68,13 @@ class DualSpectrum(Spectrum):
         return full
 
     def by_cholesky(self, lam: float) -> Floats | None:
+        if len(self.free):  # projecting those out may cost digits
+            return None
         H = self._deflated_kernel()
         H.flat[:: len(H) + 1] += lam
         target = self.project(self.sample.target)[:, self.sample.root_weights > 0]
         duals = solve_if_well_conditioned(H, target, self.team)
-        if duals is None or len(self.free):  # projecting those out may have cost digits
+        if duals is None:
             return None
         return self.to_caller_units(self._primal(self._on_all_rows(duals)), self.free_projections)
 

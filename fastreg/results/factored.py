@@ -33,19 +33,6 @@ class Factored:
         return (self.gains[positions] * self.projections) @ self.basis
 
 
-def loadings_of(values: Floats | Factored, width: int) -> Iterator[tuple[slice, Floats]]:
-    """The values, or their coordinates in the basis, for a few lambdas at a time.
-
-    Few enough that `width` numbers for each of their models are still a small array.
-    """
-    n_lambdas, n_outputs, _ = values.shape
-    for chunk in split(n_lambdas, 1 + n_lambdas * n_outputs * width // CHUNK_VALUES):
-        if isinstance(values, Factored):
-            yield chunk, values.gains[chunk, None] * values.projections
-        else:
-            yield chunk, values[chunk]
-
-
 def products_of(values: Floats | Factored, multiply: Any) -> Iterator[tuple[slice, Floats]]:
     """X @ values as (rows, lambdas, outputs), in chunks. `multiply(coefs)` gives X @ coefs.T."""
     if not isinstance(values, Factored):
@@ -54,6 +41,8 @@ def products_of(values: Floats | Factored, multiply: Any) -> Iterator[tuple[slic
         yield slice(0, n_lambdas), product.reshape(len(product), n_lambdas, n_outputs)
         return
     features = multiply(values.basis)
-    for chunk, loadings in loadings_of(values, max(features.shape)):
+    n_lambdas, n_outputs, _ = values.shape
+    for chunk in split(n_lambdas, 1 + n_lambdas * n_outputs * max(features.shape) // CHUNK_VALUES):
+        loadings = values.gains[chunk, None] * values.projections
         product = features @ np.concatenate(loadings).T
         yield chunk, product.reshape(len(features), *loadings.shape[:2])
