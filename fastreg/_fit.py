@@ -109,6 +109,7 @@ def _assemble(solution: Solution, describe: bool = True) -> Path:
         l1_ratio=fitter.l1_ratio,
         family=options.family,
         classes=problem.classes,
+        has_offset=problem.offset is not None,
         lambdas=lambdas,
         intercepts=trace.intercepts[:, 0] if is_single else trace.intercepts,
         gaps=trace.gaps,

@@ -165,7 +165,7 @@ def _assemble(
     model = Model(
         columns=trace.columns[values != 0], values=values[values != 0], n_features=p,
         feature_names=problem.names, l1_ratio=0.0, intercept=float(trace.intercepts[0, 0]),
-        lam=lam, gap=0.0, converged=True,
+        has_offset=problem.offset is not None, lam=lam, gap=0.0, converged=True,
     )  # fmt: skip
     units = moments.inverse_spread if problem.options.standardize else np.ones(p)
     prior_sd = units * np.sqrt(prior_var / (1 if problem.factors is None else problem.factors))

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from fastreg._methods.base import Fitter, Method
+from fastreg._methods.degrees import degrees_of_freedom
 from fastreg._problem.grid import geometric_grid
 from fastreg._problem.problem import Problem
 from fastreg._solver.path import walk_together
 from fastreg._solver.sample import Sample
-from fastreg._solver.scaled_penalty import L2, ScaledPenalty
 from fastreg._solver.schedule import WALKS_AT_ONCE
 from fastreg._solver.streamed_newton import StreamedNewton, is_streamed
 from fastreg._solver.trace import Trace, one_after_another, side_by_side
@@ -18,7 +18,6 @@ from fastreg._solver.walk import Walk, WarmStart
 from fastreg._spectral.primal import PrimalSpectrum
 from fastreg._threads import Team, split
 from fastreg._types import Floats
-from fastreg.results.criteria import RidgedSupport
 
 # Up to here, a whole Gram matrix costs less than choosing among the columns would.
 FEW_COLUMNS = 200
@@ -26,8 +25,6 @@ FEW_COLUMNS = 200
 SMALL_GRAM = 3e7
 # A path that ends this far down holds most columns of tall data.
 DEEP_PATH = 0.02
-# The most columns whose Gram matrix a path keeps for its degrees of freedom.
-LARGEST_KEPT_GRAM = 1500
 # Scaled coefficients with a larger norm can overflow or flatten a loss, which stalls Newton steps.
 FARTHEST_START = {"poisson": 10, "binomial": 100, "multinomial": 100}
 
@@ -152,19 +149,4 @@ class ElasticNet(Fitter):
         )
 
     def describe(self, trace: Trace, lambdas: Floats) -> dict[str, Any]:
-        """With a ridge term, the degrees of freedom need the Gram matrix of the columns in use."""
-        sample, columns = self.sample, trace.columns
-        bounds = None if self.problem.bounds is None else self.problem.bounds[:, columns]
-        if self.l1_ratio == 0 and not self.problem.is_gaussian:
-            return {"degrees": np.full(len(trace), np.nan)}
-        if self.l1_ratio == 1 or not self.problem.is_gaussian or self.problem.groups is not None:
-            return {} if bounds is None else {"degrees": RidgedSupport(None, None, bounds)}
-        if len(columns) > LARGEST_KEPT_GRAM:
-            return {"degrees": np.full(len(trace), np.nan)}
-        moments = sample.moments
-        if moments.gram is not None:
-            gram = moments.gram[columns[:, None], columns]
-        else:
-            gram = self.problem.design.gram(columns, moments, sample.root_weights, self.team)
-        curvatures = ScaledPenalty(self.problem, moments, self.l1_ratio).terms(columns)[:, L2]
-        return {"degrees": RidgedSupport(gram, curvatures, bounds)}
+        return {"degrees": degrees_of_freedom(self.sample, self.l1_ratio, trace, self.team)}

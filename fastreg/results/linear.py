@@ -30,6 +30,7 @@ class Linear(ABC):
     l1_ratio: float
     family: str = "gaussian"
     classes: NDArray | None = None  # sorted; a binomial model gives the chance of the second
+    has_offset: bool = False
 
     @property
     @abstractmethod

@@ -150,6 +150,7 @@ class Path(Linear):
             l1_ratio=self.l1_ratio,
             family=self.family,
             classes=self.classes,
+            has_offset=self.has_offset,
             intercept=_plain(self.intercepts[where]),
             lam=_plain(self.lambdas[position]),
             gap=float(self.gaps[position].max()),
