@@ -45,8 +45,8 @@ extensions = {
   '_families': ['losses'],
   '_solver': [
     'anderson', 'blocks', 'cholesky', 'columns', 'gap', 'ledger', 'likelihood', 'newton',
-    'point_solver', 'predictions', 'proximal', 'pulse', 'quadratic', 'schedule', 'screen', 'secant',
-    'subproblem', 'sweep', 'table', 'terms', 'tied',
+    'point_solver', 'predictions', 'proximal', 'pulse', 'quadratic', 'rounding', 'schedule', 'screen',
+    'secant', 'subproblem', 'sweep', 'table', 'terms', 'tied',
   ],
 }
 foreach package, modules : extensions

@@ -2,9 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from fastreg._design.moment_loops import weighted_mean
 from fastreg._design.moments import Moments, Scatter
@@ -102,6 +104,12 @@ class Design(ABC):
             return Z
         return Z.toarray() - self.leftover_means(columns, moments)[:, None] * row_scale
 
+    def gather_raw(self, columns: Indices, moments: Moments, team: Team) -> Any:
+        """X[:, columns].T in double, as an array or in CSR."""
+        zeros, ones = np.zeros(self.shape[1]), np.ones(self.shape[1])
+        plain = replace(moments, shift=zeros, center=zeros, inverse_spread=ones)
+        return self.gather(columns, plain, np.ones(self.shape[0]), team)
+
     def gram(self, columns: Indices, moments: Moments, root_weights: Floats, team: Team) -> Floats:
         """The cross-products of some standardized columns."""
         Z, means = (
@@ -159,6 +167,12 @@ class Design(ABC):
 
 def as_array(matrix: Any) -> Floats:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def with_row_on_top(row: Floats, matrix: Any) -> Any:
+    if isinstance(matrix, np.ndarray):
+        return np.vstack([row, matrix])
+    return sparse.vstack([sparse.csr_array(row[None]), matrix], format="csr")
 
 
 def keep_products(panel: slice, products: Floats) -> Floats:

@@ -8,6 +8,8 @@ from fastreg._simd.kernels cimport idx
 import numpy as np
 
 cdef double SMALLEST_SQUARE = 1e-306
+# Of its mean. A column that varies less is a constant, such as a sum of shares, that was rounded.
+cdef double LEAST_SPREAD = 64 * DBL_EPSILON
 
 
 def weighted_mean(const double[:, :] Y, const double[:] weights):
@@ -40,7 +42,7 @@ def standardize(const double[:] shift, const double[:, :] sums, bint intercept):
         for j in range(p):
             square, mean = sums[0, j], sums[1, j] if intercept else 0
             out[0, j], spread = shift[j] + mean, sqrt(max(square - mean * mean, 0))
-            out[1, j] = spread = spread if spread > DBL_EPSILON * fabs(out[0, j]) else 0
+            out[1, j] = spread = spread if spread > LEAST_SPREAD * fabs(out[0, j]) else 0
             out[2, j] = 1 / spread if spread > 0 else 0
             unusable[j] = not square < INFINITY or (square < SMALLEST_SQUARE and sums[1, j] != 0)
         for k in range(2, sums.shape[0]):

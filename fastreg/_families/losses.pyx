@@ -18,6 +18,8 @@ cdef class Family:
     Arrays that Python passes have the outputs along their last axis.
     """
 
+    largest_mean = np.inf
+
     cdef void evaluate(self, const Rows *rows) noexcept nogil:
         """Sets the mean, the curvature and the loss."""
 
@@ -69,6 +71,7 @@ cdef class Binomial(Family):
     """log(1 + exp(eta)) - y eta"""
 
     name = "binomial"
+    largest_mean = 1.0
 
     cdef void evaluate(self, const Rows *rows) noexcept nogil:
         cdef idx size = rows.n_outputs * rows.n, i

@@ -142,7 +142,7 @@ class Descent(Fitter):
             ]
             values = self.penalty.to_caller_units(columns, coefs.reshape(1, -1, len(columns)))
             intercepts = np.hstack([fit.levels(1) for fit in fits]) - values @ fits[0].origin
-            deviances = fits[0].deviance_share * np.array([losses])
+            deviances = fits[0].sample.deviance_share * np.array([losses])
             records.append(
                 Trace(columns, values, intercepts, np.zeros(1), deviances, null_deviance)
             )

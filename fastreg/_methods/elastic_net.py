@@ -1,5 +1,6 @@
 """Paths by the working-set solver: any l1_ratio, with or without bounds."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,11 +14,11 @@ from fastreg._solver.path import walk_together
 from fastreg._solver.sample import Sample
 from fastreg._solver.schedule import WALKS_AT_ONCE
 from fastreg._solver.streamed_newton import StreamedNewton, is_streamed
-from fastreg._solver.trace import Trace, one_after_another, side_by_side
+from fastreg._solver.trace import Trace, side_by_side
 from fastreg._solver.walk import Walk, WarmStart
-from fastreg._spectral.primal import PrimalSpectrum
 from fastreg._threads import Team, split
 from fastreg._types import Floats
+from fastreg._warnings import NoFiniteOptimum
 
 # Up to here, a whole Gram matrix costs less than choosing among the columns would.
 FEW_COLUMNS = 200
@@ -25,6 +26,9 @@ FEW_COLUMNS = 200
 SMALL_GRAM = 3e7
 # A path that ends this far down holds most columns of tall data.
 DEEP_PATH = 0.02
+# A penalty_factor this far below the median does not set how far the automatic grid reaches.
+SLIGHT_FACTOR = 0.1
+NOTHING_LEFT = 1e-5
 # Scaled coefficients with a larger norm can overflow or flatten a loss, which stalls Newton steps.
 FARTHEST_START = {"poisson": 10, "binomial": 100, "multinomial": 100}
 
@@ -55,6 +59,14 @@ def _wants_gram(problem: Problem) -> bool:
     return bool(is_deep) or (len(options.lambdas) > 10 and p <= 4 * FEW_COLUMNS)
 
 
+def _new_walk(sample: Sample, l1_ratio: float, team: Team) -> Walk:
+    while True:
+        try:
+            return Walk(sample, l1_ratio, team)
+        except NoFiniteOptimum as error:
+            sample.take_limit(error)
+
+
 class ElasticNet(Fitter):
     def __init__(self, sample: Sample, team: Team, l1_ratio: float) -> None:
         super().__init__(sample, team)
@@ -67,7 +79,7 @@ class ElasticNet(Fitter):
     def _start(self, k: int) -> Walk:
         """A walk for the k-th of the responses that are fitted on their own."""
         sample = self.sample.for_response(k) if self.problem.n_fits > 1 else self.sample
-        return self._unused.pop(k, None) or Walk(sample, self.l1_ratio, self.team)
+        return self._unused.pop(k, None) or _new_walk(sample, self.l1_ratio, self.team)
 
     def grid(self) -> Floats:
         largest = self._streamed.lambda_max if self._streamed else 0.0
@@ -77,9 +89,34 @@ class ElasticNet(Fitter):
             if k < WALKS_AT_ONCE:
                 self._unused[k] = walk
         is_tall = self.problem.n_rows > self.problem.design.shape[1]
-        ratio = self.options.lambda_min_ratio or (1e-4 if is_tall else 1e-2)
+        ratio = self.options.lambda_min_ratio or (1e-4 if is_tall else 1e-2) * self._head_start(
+            largest
+        )
         # If no column ever enters, every grid gives the same models.
         return geometric_grid(largest or 1.0, ratio, self.options.n_lambdas)
+
+    def _head_start(self, largest: float) -> float:
+        """Where ordinary columns first enter, over the `largest` lambda, if a slight factor sets it."""
+        factors = self.problem.factors
+        if (
+            factors is None
+            or not (is_finite := (factors > 0) & (factors < np.inf)).any()
+            or not largest
+        ):
+            return 1.0
+        usual = np.median(factors[is_finite])
+        is_slight = is_finite & (factors <= SLIGHT_FACTOR * usual)
+        if not is_slight.any():
+            return 1.0
+        least = factors[is_finite].min() / usual
+        if self._streamed:
+            return least
+        problem = replace(self.problem, factors=np.where(is_slight, 0, factors))
+        sample = replace(self.sample, problem=problem, separations=[])
+        fits = map(sample.for_response, range(problem.n_fits)) if problem.n_fits > 1 else [sample]
+        share = max(_new_walk(own, self.l1_ratio, self.team).lambda_max for own in fits) / largest
+        # If those columns fit every row on their own, they leave no mark to go by.
+        return min(share, 1) if share > NOTHING_LEFT * least else least
 
     def _share_of(self, warm: WarmStart, k: int) -> WarmStart | None:
         """The k-th fit's part of a warm start, or None if a cold start is nearer."""
@@ -116,37 +153,22 @@ class ElasticNet(Fitter):
             walk.plan(lambdas, limit, warm and self._share_of(warm, job[1]))
             return walk
 
+        def finished(job: tuple[ElasticNet, int], walk: Walk) -> Trace:
+            try:
+                return walk.trace()
+            except NoFiniteOptimum as error:  # at lambda 0, so the other models predict every row
+                walk.sample.take_limit(error, is_for_all_lambdas=False)
+            walk_together([walk := planned(job)], self.team)
+            return finished(job, walk)
+
         n_fits, traces = self.problem.n_fits, []
         jobs = [(fitter, k) for fitter in fitters for k in range(n_fits)]
         for batch in split(len(jobs), -(-len(jobs) // WALKS_AT_ONCE)):
             with self.team.progress.part(batch.start / len(jobs), batch.stop / len(jobs)):
                 walks = self.team.map(planned, jobs[batch])
                 walk_together(walks, self.team)
-            traces += [walk.trace() for walk in walks]
-        traces = [side_by_side(traces[i : i + n_fits]) for i in range(0, len(traces), n_fits)]
-        if lambdas[-1] > 0:
-            return traces
-        pairs = zip(fitters, traces, strict=True)
-        return [
-            own._ending_exactly(trace) if len(trace) == len(lambdas) else trace
-            for own, trace in pairs
-        ]
-
-    def _ending_exactly(self, trace: Trace) -> Trace:
-        """Redoes lambda 0 by QR if X'X, which the walk works from, holds too few digits for it."""
-        if self.problem.bounds is not None or self.sample.moments.gram is None:
-            return trace
-        spectrum = PrimalSpectrum(self.sample, self.team)
-        if len(spectrum.penalized) + len(spectrum.free) >= self.problem.n_rows:
-            return trace
-        spectrum.resolve(0)
-        if not spectrum.is_exact:
-            return trace
-        last = spectrum.ridge(np.zeros(1))
-        before = trace.take(np.arange(len(trace) - 1))
-        return one_after_another(
-            [before.on(last.columns), last.pooled(self.problem.n_fits).on(last.columns)]
-        )
+            traces += map(finished, jobs[batch], walks)
+        return [side_by_side(traces[i : i + n_fits]) for i in range(0, len(traces), n_fits)]
 
     def describe(self, trace: Trace, lambdas: Floats) -> dict[str, Any]:
         return {"degrees": degrees_of_freedom(self.sample, self.l1_ratio, trace, self.team)}

@@ -11,16 +11,20 @@ from fastreg._methods.base import Fitter, Method
 from fastreg._methods.elastic_net import ElasticNet
 from fastreg._problem.grid import geometric_grid
 from fastreg._problem.problem import Problem
+from fastreg._solver.certificate import certified
+from fastreg._solver.factorization import ROUNDING
+from fastreg._solver.refinement import refined
 from fastreg._solver.sample import Sample, summarize
-from fastreg._solver.trace import Trace
+from fastreg._solver.scaled_penalty import ScaledPenalty
+from fastreg._solver.trace import Trace, side_by_side
 from fastreg._solver.walk import WarmStart
 from fastreg._spectral.dual import DualSpectrum
 from fastreg._spectral.iterative import IterativeRidge
 from fastreg._spectral.leave_one_out import LeaveOneOut
 from fastreg._spectral.primal import PrimalSpectrum
-from fastreg._spectral.spectrum import Spectrum
+from fastreg._spectral.spectrum import WORST_CONDITION, Spectrum, rounded_sizes
 from fastreg._threads import Team
-from fastreg._types import Floats
+from fastreg._types import EPSILON, Floats
 
 # The longest short side of a sparse X that is factored: by choice, and if only that will do.
 SMALL_ENOUGH, LARGEST_FACTORED = 2_000, 12_000
@@ -75,6 +79,11 @@ def ridge_method(problem: Problem, only_a_model: bool = False) -> Method:
     return Method(wants_gram, SingleRidge if only_a_model else Ridge)
 
 
+def _objectives(penalty: ScaledPenalty, lambdas: Floats, trace: Trace, losses: Floats) -> Floats:
+    ridges = (penalty.weights * penalty.units * penalty.moments.spread**2)[trace.columns]
+    return losses + lambdas / 2 * np.einsum("lkj,lkj,j->l", trace.values, trace.values, ridges)
+
+
 class Ridge(Fitter):
     l1_ratio = 0.0
 
@@ -102,7 +111,22 @@ class Ridge(Fitter):
         return geometric_grid(MARGIN * (largest or 1), ratio, self.options.n_lambdas)
 
     def solve(self, lambdas: Floats, warm: WarmStart | None = None) -> Trace:
-        return self.engine.ridge(lambdas).pooled(self.problem.n_fits)
+        trace, is_iterated = self.engine.ridge(lambdas), isinstance(self.engine, IterativeRidge)
+        is_open = trace.gaps > self.options.tol
+        if is_iterated or is_open.any():
+            penalty, parts = (
+                ScaledPenalty(self.problem, self.sample.for_response(0).moments, 0.0),
+                [],
+            )
+            for k, part in enumerate(trace.by_fit()):
+                own = self.sample.for_response(k), penalty, lambdas, part
+                if is_iterated:
+                    objectives = _objectives(penalty, lambdas, part, part.deviances[:, 0] / 2)
+                    parts.append(certified(*own, objectives, self.team, is_open & (lambdas > 0)))
+                else:
+                    parts.append(refined(*own, is_open.nonzero()[0], self.team))
+            trace = side_by_side(parts)
+        return trace.pooled(self.problem.n_fits)
 
     def leave_one_out(self, lambdas: Floats) -> LeaveOneOut:
         assert isinstance(self.engine, Spectrum)
@@ -131,7 +155,17 @@ class SingleRidge(Ridge):
         intercepts = moments.y_center - coefs @ moments.center
         unknown = np.full((1, len(coefs)), np.nan)
         columns = np.arange(coefs.shape[1])
-        return Trace(columns, coefs[None], intercepts[None], np.zeros(1), unknown, unknown[0])
+        trace = Trace(columns, coefs[None], intercepts[None], np.zeros(1), unknown, unknown[0])
+        if lambdas[0] == 0 and moments.gram is None:  # a kernel of full rank fits every row
+            return trace
+        sizes = (
+            rounded_sizes(trace, moments)[0] + WORST_CONDITION**0.5 * abs(coefs) @ moments.spread
+        )
+        explained = np.vecdot(coefs * moments.spread, moments.correlations)
+        least = (moments.y_squares * (1 - ROUNDING * WORST_CONDITION) - explained) / 2
+        gap = np.where(least > 0, (ROUNDING * sizes) ** 2 / least, sizes > 0).max()
+        trace.gaps[0] = gap * (gap > EPSILON)
+        return trace if trace.gaps[0] <= self.options.tol else super().solve(lambdas)
 
 
 class SweptRidge(ElasticNet):
@@ -166,6 +200,8 @@ class RotatedRidge(SweptRidge):
 
     def solve(self, lambdas: Floats, warm: WarmStart | None = None) -> Trace:
         sample, spectrum, problem = self.sample, self.spectrum, self.problem
+        if lambdas[-1] == 0:
+            return super().solve(lambdas)
         spectrum.resolve(lambdas[-1] / problem.family.largest_curvature(problem.Y))
         if not spectrum.rank:
             return super().solve(lambdas)
@@ -178,9 +214,18 @@ class RotatedRidge(SweptRidge):
         loadings = trace.on(np.arange(len(sigma))).values.reshape(-1, len(sigma)) / sigma
         values = spectrum.coefs(loadings, loadings[:, :0]).reshape(len(trace), len(problem.Y), -1)
         intercepts = trace.intercepts - values @ sample.moments.center
-        return replace(
-            trace, columns=np.arange(values.shape[2]), values=values, intercepts=intercepts
+        columns, curvature = np.arange(values.shape[2]), problem.family.largest_curvature(problem.Y)
+        trace = replace(trace, columns=columns, values=values, intercepts=intercepts)
+        # The rotation errs in proportion to the largest column, which may hide the others.
+        by_model = loadings.reshape(len(trace), -1, len(sigma))
+        sizes = sigma[0] ** 2 * np.linalg.norm(by_model, axis=(1, 2))
+        sizes += rounded_sizes(trace, sample.moments).sum(axis=1)
+        errors = ROUNDING * (curvature**0.5 * sizes + sigma[0] * sample.y_norm / np.sqrt(lambdas))
+        objectives = trace.deviances.min(axis=1) / 2 + lambdas / 2 * (by_model**2 @ sigma**2).min(
+            axis=1
         )
+        trace.gaps = (np.sqrt(trace.gaps) + errors / np.sqrt(objectives)) ** 2
+        return trace if (trace.gaps <= self.options.tol).all() else super().solve(lambdas)
 
     def solve_others(self, others: list[Any], lambdas: Floats) -> list[Trace]:
         return Fitter.solve_others(self, others, lambdas)

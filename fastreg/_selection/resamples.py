@@ -77,8 +77,11 @@ class Resamples:
     def training(self, fold: int) -> Sample:
         weigh = partial(self.folds.training_weights, fold, self.problem.weights)
         if self.sums is None:
-            return summarize(self.problem, weigh(), self.gram, self.team)
-        return self._summed(self.trains[fold], weigh)
+            sample = summarize(self.problem, weigh(), self.gram, self.team)
+        else:
+            sample = self._summed(self.trains[fold], weigh)
+        sample.separations = []
+        return sample
 
     def squared_errors(self, fold: int, trace: Trace) -> Floats | None:
         """The fold's held-out errors, if its cross-products give them without reading X."""

@@ -92,7 +92,7 @@ cdef void solve_forward_blocked(
     const double *R, idx stride, idx k, double *B, idx b_stride, idx count
 ) noexcept nogil
 cdef bint factor_in_place(double *A, idx size, idx stride, bint invert) noexcept nogil
-cdef void diagonalize(double *A, idx size, double *values, double *work) noexcept nogil
+cdef bint diagonalize(double *A, idx size, double *values, double *work) noexcept nogil
 
 
 cdef inline idx row_stride(const double[:, :] matrix) noexcept nogil:

@@ -80,10 +80,11 @@ cdef void solve_forward_blocked(
         dtrsm("L", "L", "N", "N", &m, &n, &one, <double *>R, &lda, B, &ldb)
 
 
-cdef void diagonalize(double *A, idx size, double *values, double *work) noexcept nogil:
-    # values, A.T = eigh(A), with 3 * size values of `work`.
+cdef bint diagonalize(double *A, idx size, double *values, double *work) noexcept nogil:
+    # values, A.T = eigh(A), with 3 * size values of `work`. False if that fails.
     cdef int n = size, room = 3 * size, info
     dsyev("V", "L", &n, A, &n, values, work, &room, &info)
+    return info == 0
 
 
 cdef bint factor_in_place(double *A, idx size, idx stride, bint invert) noexcept nogil:

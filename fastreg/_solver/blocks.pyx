@@ -47,12 +47,18 @@ cdef class BlockSweeper(Sweeper):
         cdef double *axes = &self.axes[self.corners[block]]
         cdef double *lengths = &self.lengths[point.starts[block]]
         cdef double first = point.terms[members[0]].l1
+        cdef double trace = 0
         for a in range(size):
             self.quadratic.cross(members[a], members + a, size - a, axes + a * size + a)
             for b in range(a, size):
                 axes[a * size + b] *= first / point.terms[members[a]].l1
                 axes[a * size + b] *= first / point.terms[members[b]].l1
-        diagonalize(axes, size, lengths, &self.work[0, 0])
+            trace += axes[a * size + a]
+        if not diagonalize(axes, size, lengths, &self.work[0, 0]):
+            # The trace bounds every eigenvalue, so steps by it still descend.
+            memset(axes, 0, size * size * sizeof(double))
+            for a in range(size):
+                axes[a * size + a], lengths[a] = 1, trace
         for a in range(size):
             lengths[a] = max(lengths[a], 1e-14 * lengths[size - 1], 1e-18 * point.unit)
         self.is_known[block] = True

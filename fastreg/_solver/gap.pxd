@@ -1,3 +1,5 @@
+from libc.float cimport DBL_EPSILON
+
 from fastreg._simd.kernels cimport idx
 from fastreg._solver.penalty cimport Term
 from fastreg._solver.quadratic cimport Quadratic
@@ -24,6 +26,11 @@ cdef void evaluate(Quadratic quadratic, Point *point) noexcept nogil
 cdef void measure(Point *point) noexcept nogil
 cdef double block_norm(const Point *point, idx block) noexcept nogil
 cdef double block_entry(const Point *point, idx block) noexcept nogil
+
+
+cdef inline double slope_noise(double y_norm, double unit, double size) noexcept nogil:
+    """The rounding error of a slope, for coefficients whose sizes sum to `size`."""
+    return 16 * DBL_EPSILON * (y_norm + unit * size)
 
 
 cdef inline idx first_lone(const Point *point) noexcept nogil:

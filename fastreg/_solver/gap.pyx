@@ -13,10 +13,10 @@ coefficients, |t b| and |g / t| are Euclidean norms.
 Without any L1 term the residual itself is dual feasible, and the gap is at most the sum of each
 squared pull over twice its ridge weight.
 
-Each g_j is allowed its rounding error, so an unpenalized column must be solved to that level.
+Each g_j is forgiven its rounding error, so an unpenalized column must be solved to that level.
+certificate.py then adds what those errors may hide.
 """
 
-from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, sqrt
 
 from fastreg._solver.penalty cimport is_free, pull
@@ -59,7 +59,7 @@ cdef void measure(Point *point) noexcept nogil:
     cdef idx i, j, block, n_nonzero = 0, n_waiting = 0
     for j in range(point.size):
         size += fabs(point.coefs[j])
-    cdef double noise = 16 * DBL_EPSILON * (point.y_norm + point.unit * size)
+    cdef double noise = slope_noise(point.y_norm, point.unit, size)
     point.noise = noise
 
     for block in range(point.n_blocks):

@@ -20,6 +20,9 @@ cdef enum:
     # Rounds that even fresh curvature takes, so that stale curvature is little to blame for them.
     FRESH_ROUNDS = 3
 
+# The least share of the gap that PATIENCE rounds must close.
+cdef double SLOWEST_PROGRESS = 1e-3
+
 
 cdef class PointSolver:
     """Lives for a whole path, so that the Cholesky factor outlasts changes of the working set.
@@ -95,7 +98,7 @@ cdef class PointSolver:
         cdef Point *point = &self.point
         cdef idx rounds = 0, j
         cdef bint is_forecast, was_aimed = False
-        cdef double budget, sweeps, spent = 0
+        cdef double budget, sweeps, spent = 0, objective = INFINITY, least_pull = INFINITY
         cdef bint is_evaluated = (
             self.blocks is not None or self.proximal is not None or (is_guess and not self.is_exact)
         )
@@ -164,6 +167,14 @@ cdef class PointSolver:
             # Finding the exact support takes only a round or two more than the gap asks for.
             if point.gap <= tolerance and (point.n_waiting == 0 or rounds >= PATIENCE):
                 break
+            if rounds % PATIENCE == 0:
+                # Rounding has stalled it. An exact method takes over: see certificate.py.
+                if not (
+                    objective - point.objective > SLOWEST_PROGRESS * point.gap * point.objective
+                    or point.worst_pull < least_pull / 2
+                ):
+                    break
+                objective, least_pull = point.objective, min(least_pull, point.worst_pull)
             if rounds >= PATIENCE and self.iterations < self.max_iter:
                 self.run_sweeps(tolerance, 4 * self.column_cost)
         for j in range(point.size * was_aimed):

@@ -3,16 +3,41 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import hypot, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
 from fastreg._design.moment_loops import are_squares_in_range
 from fastreg._design.moments import Moments
 from fastreg._design.read import refuse_columns
+from fastreg._families.losses import TRACE
 from fastreg._problem.large import FEW_RESPONSES
 from fastreg._problem.problem import Problem
 from fastreg._threads import Team
-from fastreg._types import Floats
+from fastreg._types import Flags, Floats, Indices
+from fastreg._warnings import NoFiniteOptimum
+
+MOST_SHOWN = 8
+
+
+class Separation(NamedTuple):
+    """What a direction of the coefficients fits perfectly, in the limit."""
+
+    responses: slice
+    columns: Indices  # that move, the foremost first
+    entries: Flags  # (outputs, n): the outcomes whose means come to equal them
+    is_contrary: Flags  # the rows without weight that the limit holds to be impossible
+
+    def cause(self, problem: Problem) -> str:
+        shown = self.columns[:MOST_SHOWN].tolist()
+        names = [j if problem.names is None else str(problem.names[j])[:60] for j in shown]
+        listed = ", ".join(map(repr, names))
+        if len(shown) < len(self.columns):
+            listed += f" and {len(self.columns) - len(shown)} more"
+        subject = f"column {listed} separates" if len(shown) == 1 else f"columns {listed} separate"
+        is_count = problem.options.family == "poisson"
+        return f"{subject} {'zero counts from the rest' if is_count else 'the classes'}"
 
 
 @dataclass
@@ -23,6 +48,8 @@ class Sample:
     moments: Moments
     weigh: Callable[[], Floats]  # called only if a solver needs more than the moments
     responses: slice
+    # A fold takes the limit where its rows separate, and lists those. None refuses them.
+    separations: list[Separation] | None = None
 
     @cached_property
     def weights(self) -> Floats:
@@ -39,11 +66,59 @@ class Sample:
         Y = self.problem.least_squares_targets[self.responses]
         return self.centred((Y - self.moments.y_center[:, None]) * self.root_weights)
 
+    @property
+    def outcomes(self) -> Floats:
+        """A family's Y, with a trace of what never occurs where that keeps the optimum finite."""
+        family, Y = self.problem.family, self.problem.Y
+        if self.separations:
+            Y = Y.copy()
+            for responses, _, entries, _ in self.separations:
+                Y[responses][entries] = abs(Y[responses][entries] - TRACE)
+            Y /= Y.sum(axis=0) if family.is_coupled else 1
+        Y = Y[self.responses]
+        return family.reachable(Y, self.weights) if self.problem.options.intercept else Y
+
+    @property
+    def offset(self) -> Floats:
+        """As (outputs, n), and 0 for a row without weight, whose own might overflow."""
+        problem = self.problem
+        offset = np.zeros((len(self.moments.y_center), problem.design.shape[0]))
+        if problem.offset is not None:
+            given = np.broadcast_to(problem.offset, problem.Y.shape)[self.responses]
+            np.copyto(offset, given, where=self.weights > 0)
+        return offset
+
+    @property
+    def y_norm(self) -> float:
+        """The size of the residuals of the null model, or for a family, of their two parts."""
+        spread = sqrt(sum(self.moments.y_squares))
+        if self.problem.is_gaussian:
+            return spread
+        return hypot(spread, abs(self.moments.y_center).max()) or 1.0
+
+    @property
+    def deviance_share(self) -> float:
+        """Turns the loss into a deviance: the sum over classes, or the mean over responses."""
+        return 2 if self.problem.family.is_coupled else 2 / len(self.moments.y_center)
+
+    def take_limit(self, error: NoFiniteOptimum, is_for_all_lambdas: bool = True) -> None:
+        """Gives the separated outcomes a trace of their opposite, or else raises the `error`."""
+        if self.separations is None:
+            raise error
+        is_contrary = error.separation.is_contrary & is_for_all_lambdas
+        self.separations.append(error.separation._replace(is_contrary=is_contrary))
+
     def centred(self, vectors: Floats) -> Floats:
         """Takes the intercept's direction out of each of `vectors`, in place."""
         if self.problem.options.intercept:
             vectors -= (vectors @ self.root_weights)[..., None] * self.root_weights
         return vectors
+
+    def gram(self, columns: Indices, team: Team) -> Floats:
+        """Of some standardized columns."""
+        if self.moments.gram is not None:
+            return self.moments.gram[columns[:, None], columns]
+        return self.problem.design.gram(columns, self.moments, self.root_weights, team)
 
     def for_response(self, k: int) -> "Sample":
         responses = slice(k, k + 1)

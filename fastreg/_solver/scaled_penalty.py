@@ -84,11 +84,11 @@ class ScaledPenalty:
         is_touched[self.groups[columns]] = True
         return is_touched[self.groups].nonzero()[0]
 
-    def first_entry(self, products: Floats, noise: Floats) -> float:
-        """The lambda at which a column first enters, given X's products with the residuals."""
+    def entries(self, products: Floats, noise: Floats) -> Floats:
+        """The lambda at which each column enters, given X's products with the residuals."""
         are_tied, groups = self.problem.ties_outputs, self.groups
         entries = entries_of(products[None], noise, self.scales, are_tied, groups is not None)
-        return float((entries if groups is None else pooled_by_group(entries, groups)).max())
+        return (entries if groups is None else pooled_by_group(entries, groups)).ravel()
 
     def size(self, columns: Indices, values: Floats) -> float:
         """The penalty over lambda, for (outputs, columns) coefficients in the caller's units."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from fastreg._families.losses import FAMILIES
 from fastreg._problem.problem import Problem
+from fastreg._solver.certificate import certified
 from fastreg._solver.quadratic import ModelQuadratic
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import L1, L2, LOWER, ScaledPenalty
@@ -89,7 +90,7 @@ class StreamedNewton:
         self.per_row = np.vstack([Y, weights, offset])
         self.null = self._fit_intercept(start)
         products = self.null.pulls[None] * sample.moments.spread
-        self.lambda_max = self.penalty.first_entry(products, np.zeros(1))
+        self.lambda_max = float(self.penalty.entries(products, np.zeros(1)).max())
 
     def _fit_intercept(self, coefs: Floats) -> Point:
         radius, last = 2.0, 0.0
@@ -192,7 +193,12 @@ class StreamedNewton:
                 else:
                     trials[i] = points[i].coefs + CUT * (trials[i] - points[i].coefs)
             known = fresh or known
-        return self._trace(points, gaps, limit)
+        trace = self._trace(points, gaps, limit)
+        objectives = np.array(list(map(self._objective, points, lambdas)))[: len(trace)]
+        lambdas, is_cut_short = lambdas[: len(trace)], trace.gaps > options.tol
+        return certified(
+            self.sample, self.penalty, lambdas, trace, objectives, self.team, is_cut_short
+        )
 
     def _trace(self, points: list[Point], gaps: Floats, limit: int | None) -> Trace:
         coefs = np.array([point.coefs for point in points])

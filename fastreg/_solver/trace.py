@@ -37,10 +37,26 @@ class Trace:
         )  # fmt: skip
 
     def on(self, columns: Indices) -> "Trace":
-        """The same models, stored on sorted `columns` that include their own."""
-        values = np.zeros((*self.values.shape[:2], len(columns)))
-        values[..., columns.searchsorted(self.columns)] = self.values
+        """The same models, stored on sorted `columns` that include those in use."""
+        values, is_kept = (
+            np.zeros((*self.values.shape[:2], len(columns))),
+            np.isin(self.columns, columns),
+        )
+        values[..., columns.searchsorted(self.columns[is_kept])] = np.asarray(self.values)[
+            ..., is_kept
+        ]
         return replace(self, columns=columns, values=values)
+
+    def by_fit(self) -> list["Trace"]:
+        """Of responses that were fitted separately, the trace of each."""
+        values = np.asarray(self.values)
+        return [
+            Trace(
+                self.columns, values[:, k, None], self.intercepts[:, k, None], self.gaps,
+                self.deviances[:, k, None], self.null_deviance[k, None],
+            )
+            for k in range(values.shape[1])
+        ]  # fmt: skip
 
     def pooled(self, n_fits: int) -> "Trace":
         """From least squares for each response, as `n_fits` fits: all of them, or one for all."""
@@ -51,16 +67,25 @@ class Trace:
 
     def blended(self, other: "Trace", share: float) -> "Trace":
         """Each model moved this `share` of the way to the other's. Deviances are not updated."""
+        if not share:
+            return self
+        columns = np.union1d(self.columns, other.columns)
+        start, end = self.on(columns).values, other.on(columns).values
         return replace(
             self,
-            values=(1 - share) * self.values + share * other.values,
+            columns=columns,
+            values=np.where(start == end, start, (1 - share) * start + share * end),
             intercepts=(1 - share) * self.intercepts + share * other.intercepts,
             gaps=np.maximum(self.gaps, other.gaps),
         )
 
 
 def one_after_another(traces: list[Trace]) -> Trace:
-    """Stretches of one path on the same columns, as one."""
+    """Stretches of one path, as one."""
+    columns = traces[0].columns
+    if any(trace.columns is not columns for trace in traces):
+        columns = np.unique(np.concatenate([trace.columns for trace in traces]))
+        traces = [trace.on(columns) for trace in traces]
     names = "values", "intercepts", "gaps", "deviances"
     joined = {name: np.concatenate([getattr(trace, name) for trace in traces]) for name in names}
     return replace(traces[0], **joined, n_iter=None)

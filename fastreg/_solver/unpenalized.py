@@ -1,80 +1,90 @@
 """Fits without a penalty: of the columns that have none, and on each support of a path."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from fastreg._solver.certificate import refuse_separation, true_gaps
+from fastreg._solver.dense_loss import TooLarge
+from fastreg._solver.least_norm import with_least_norm
+from fastreg._solver.refinement import Refinement
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import L1, L2, LOWER, ScaledPenalty
-from fastreg._solver.subproblem import GAP, Subproblem
-from fastreg._solver.trace import Trace
-from fastreg._solver.working_set import LikelihoodSet, WorkingSet, holding
+from fastreg._solver.subproblem import GAP, LOSS, Subproblem
+from fastreg._solver.trace import Trace, one_after_another, side_by_side
+from fastreg._solver.working_set import WorkingSet, holding
 from fastreg._threads import Team
 from fastreg._types import Flags, Floats
+from fastreg._warnings import NoFiniteOptimum
 
-# A ridge this slight, against the loss's curvature, moves no finite optimum that matters.
-SLIGHT_RIDGE = 1e-9
 MOST_ROUNDS = 10_000
 
 
-class NoFiniteOptimum(ValueError):
-    """The loss keeps falling as some unpenalized coefficients grow."""
+class UnpenalizedFit(NamedTuple):
+    coefs: Floats  # on the working set
+    model: Trace
+    products: Callable[[], Floats] | None  # of X with the residuals, if `coefs` are too rough
 
 
 def fit_only(
-    working_set: WorkingSet, terms: Floats, chosen: Flags, start: Floats, team: Team,
-    ridge: float = 0,
-) -> tuple[Floats, float]:  # fmt: skip
-    """The best fit within the bounds that uses only the `chosen` variables, and its gap."""
-    quadratic, terms = working_set.quadratic(), terms.copy()
-    terms[:, L1], terms[:, L2] = 0, ridge > 0
-    terms[~chosen, LOWER:] = 0
-    solutions, lambdas = np.tile(start.ravel(), (3, 1)), np.full(3, ridge * quadratic.y_norm)
+    working_set: WorkingSet, penalty: ScaledPenalty, chosen: Flags, start: Floats, where: str
+) -> UnpenalizedFit:
+    """The best fit within the bounds that uses only the `chosen` (outputs, slots) coefficients."""
+    sample, team, columns = working_set.sample, working_set.team, working_set.columns
+    terms = penalty.variables(columns)
+    terms[:, L1] = terms[:, L2] = 0
+    terms[~chosen.ravel(), LOWER:] = 0
+    solutions, zero = np.tile(start.ravel(), (3, 1)), np.zeros(1)
     subproblem = Subproblem("auto", MOST_ROUNDS, team)
-    report = subproblem.solve(quadratic, terms, lambdas, np.zeros(1), solutions)
-    return solutions[2].reshape(start.shape), report[0, GAP]
-
-
-def refuse_if_endless(
-    working_set: WorkingSet, terms: Floats, chosen: Flags, coefs: Floats, team: Team, where: str
-) -> None:
-    """Coefficients that have run off towards infinity come far back under the slightest ridge."""
-    if not isinstance(working_set, LikelihoodSet):
-        return
-    held, _ = fit_only(working_set, terms, chosen, 0 * coefs, team, SLIGHT_RIDGE)
-    moves = (coefs - held) @ working_set.store.Z
-    if working_set.sample.problem.family.is_coupled:
-        moves -= moves.mean(axis=0)
-    if not np.ptp(moves, axis=1).max() < 1:
-        raise NoFiniteOptimum(
-            f"no finite optimum exists {where}: some columns separate the classes, or the zero "
-            "counts from the rest, so their coefficients grow without end. Give them a penalty"
-        )
+    report = subproblem.solve(working_set.quadratic(), terms, np.zeros(3), zero, solutions)
+    coefs, slots = solutions[2].reshape(start.shape), chosen.any(axis=0).nonzero()[0]
+    slots = slots[columns[slots].argsort()]
+    values = penalty.to_caller_units(columns[slots], coefs[None, :, slots])
+    model = Trace(
+        columns[slots], values, working_set.intercepts(working_set.levels(1), columns[slots], values),
+        report[:, GAP], sample.deviance_share * report[:, LOSS, None], zero,
+    )  # fmt: skip
+    only = np.zeros((len(chosen), len(penalty.usable)), bool)
+    only[:, columns] = chosen
+    model.gaps = true_gaps(sample, penalty, zero, model, report[:, LOSS], team, only)
+    if model.gaps[0] > sample.problem.options.tol:
+        refuse_separation(sample, only, model, team, where)
+        with suppress(TooLarge):
+            refinement = Refinement(sample, penalty, model.columns, team)
+            better, dual = refinement.solve(0, [model], only)
+            if better.gaps[0] <= model.gaps[0]:
+                return UnpenalizedFit(coefs, better, partial(refinement.loss.products, dual))
+    return UnpenalizedFit(coefs, model, None)
 
 
 def refit(sample: Sample, trace: Trace, team: Team) -> Trace:
-    """Each model without its penalty. Bounds still hold, and the deviances stay as they are."""
+    """Each model without its penalty, within the bounds. Of equal fits, that of least norm.
+
+    Where no finite refit exists, the model stays as it is, with a gap of inf.
+    """
     if not len(trace.columns):
         return trace
-    whole = holding(sample, trace.columns, team)
-    slots = whole.columns.searchsorted(trace.columns)
-    ridge = 0 if sample.problem.is_gaussian else SLIGHT_RIDGE
-    values, intercepts, gaps = trace.values.copy(), trace.intercepts.copy(), np.zeros(len(trace))
-    for working_set in whole.separate_fits():
-        penalty = ScaledPenalty(sample.problem, working_set.sample.moments, 1.0)
-        terms = penalty.variables(whole.columns)
-        outputs = slice(None) if working_set is whole else working_set.sample.responses
-        coefs = np.zeros((len(working_set.sample.moments.y_center), len(whole.columns)))
-        chosen, levels, gap = np.empty(0, bool), None, 0.0
-        for i, own in enumerate(trace.values[:, outputs]):
-            start = np.zeros_like(coefs)
-            start[:, slots] = penalty.from_caller_units(trace.columns, own)
-            if not np.array_equal(chosen, chosen := start.ravel() != 0):
-                coefs, gap = fit_only(working_set, terms, chosen, start, team, ridge)
-                levels = working_set.levels(1)[0]
-            values[i, outputs] = penalty.to_caller_units(trace.columns, coefs[:, slots])
-            intercepts[i, outputs] = levels - values[i, outputs] @ whole.origin[trace.columns]
-            gaps[i] = max(gaps[i], gap)
-    if sample.problem.family.is_coupled:
-        intercepts -= intercepts.mean(axis=1, keepdims=True)
-    return replace(trace, values=values, intercepts=intercepts, gaps=gaps)
+    fits = holding(sample, trace.columns, team).separate_fits()
+    parts = trace.by_fit() if len(fits) > 1 else [trace]
+    whole = side_by_side(list(map(_refit_one, fits, parts)))
+    return replace(whole.on(trace.columns), n_iter=trace.n_iter, null_deviance=trace.null_deviance)
+
+
+def _refit_one(working_set: WorkingSet, trace: Trace) -> Trace:
+    sample, columns = working_set.sample, working_set.columns
+    penalty = ScaledPenalty(sample.problem, sample.moments, 1.0)
+    starts = penalty.from_caller_units(columns, trace.on(columns).values)
+    models, chosen, model = [], np.empty(0, bool), None
+    for i, start in enumerate(starts):
+        if not np.array_equal(chosen, chosen := start != 0):
+            try:
+                model = fit_only(working_set, penalty, chosen, start, "for the refit").model
+                model = with_least_norm(sample, penalty, model, working_set.team)
+            except NoFiniteOptimum:
+                model = None
+        models.append(model or replace(trace.take(np.array([i])), gaps=np.array([np.inf])))
+    return one_after_another(models)

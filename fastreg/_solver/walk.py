@@ -1,10 +1,10 @@
 """One path's progress: solve a block of lambdas on the working set, then have it checked."""
 
-from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
+from fastreg._solver.certificate import certified
 from fastreg._solver.check import Check, Findings, JointCheck
 from fastreg._solver.lanes import Block, Lanes
 from fastreg._solver.ledger import Ledger, n_used
@@ -14,7 +14,7 @@ from fastreg._solver.schedule import LONGEST_BLOCK, block_end, ridge_tolerance, 
 from fastreg._solver.store import values_held
 from fastreg._solver.subproblem import GAP, ITERATIONS, LOSS, NOISE, OBJECTIVE, SHRINKAGE
 from fastreg._solver.trace import Trace
-from fastreg._solver.unpenalized import fit_only, refuse_if_endless
+from fastreg._solver.unpenalized import fit_only
 from fastreg._solver.working_set import GatheredSet, WholeGram, new_working_set
 from fastreg._threads import Team, split
 from fastreg._types import EPSILON, Floats, Indices
@@ -73,37 +73,34 @@ class Walk:
             self._admit(np.arange(len(self.outside)))
         if penalty.l1_ratio == 0 and (problem.is_gaussian or not len(penalty.unpenalized)):
             return 0
-        self.products, self.y_norm = (
-            moments.correlations * moments.spread,
-            sqrt(sum(moments.y_squares)),
-        )
-        y_norm, unit, size = self.y_norm, 1.0, 0.0
+        self.products, self.y_norm = moments.correlations * moments.spread, self.sample.y_norm
         # The moments know only a null model that is y's mean, or for least squares, zero.
         is_null_known = problem.is_gaussian or (
             problem.options.intercept and problem.offset is None
         )
-        if len(penalty.unpenalized) or not is_null_known:
-            self._fit_unpenalized()
-            size = abs(self.solutions[1]).sum()
-        if not problem.is_gaussian:
-            y_norm = unit = np.hypot(y_norm, abs(moments.y_center).max())
-        self.noise = np.array([16 * EPSILON * (y_norm + unit * size)])
-        return penalty.first_entry(self.products, self.noise)
+        size = 0 if is_null_known and not len(penalty.unpenalized) else self._fit_unpenalized()
+        self.noise = np.array([16 * EPSILON * (self.y_norm + size)])
+        return float(penalty.entries(self.products, self.noise).max())
 
-    def _fit_unpenalized(self) -> None:
+    def _fit_unpenalized(self) -> float:
+        """Returns the size of what went into the `products`, besides y."""
         unpenalized, moments = self.penalty.unpenalized, self.sample.moments
         self._admit(unpenalized if len(unpenalized) else np.zeros(1, np.intp))
-        working_set, terms = self.working_set, self.penalty.variables(self.working_set.columns)
-        chosen = np.tile(np.isin(working_set.columns, unpenalized), self.n_outputs)
+        working_set = self.working_set
+        chosen = np.tile(np.isin(working_set.columns, unpenalized), (self.n_outputs, 1))
         # The grid depends on this fit, so it is exact whichever solver the caller chose.
-        self.solutions[:], _ = fit_only(working_set, terms, chosen, self.solutions[0], self.team)
+        where = "with a penalty_factor of 0"
+        fit = fit_only(working_set, self.penalty, chosen, self.solutions[0], where)
+        self.solutions[:] = fit.coefs
+        if fit.products is not None:
+            self.products = fit.products()
+            return 0
         if isinstance(working_set, GatheredSet):
             V = working_set.residuals(self.solutions[1:])[0]
             self.products = self.problem.design.all_products(moments.shift, V, self.team)
         else:
             self.products -= working_set.times_gram(self.solutions[1]) * moments.spread
-        where = "with a penalty_factor of 0"
-        refuse_if_endless(working_set, terms, chosen, self.solutions[1], self.team, where)
+        return abs(fit.coefs).sum() * (1 if self.problem.is_gaussian else self.y_norm)
 
     def plan(
         self, lambdas: Floats, limit: int | None = None, warm: WarmStart | None = None
@@ -222,12 +219,6 @@ class Walk:
     def _keep(self, count: int) -> None:
         start, working_set = self.ledger.position, self.working_set
         self.ledger.keep(working_set.columns, self.solutions[2:], self.levels, self.report, count)
-        if self.ledger.position == len(self.lambdas) and self.lambdas[-1] == 0:
-            terms = self.penalty.variables(working_set.columns)
-            chosen = np.ones(len(terms), bool)
-            refuse_if_endless(
-                working_set, terms, chosen, self.solutions[-1], self.team, "at lambda 0"
-            )
         self.solutions, self.n_left = self.solutions[count:], self.n_left - count
         for lam in self.lambdas[start : start + count][-2:].tolist():
             self.previous = self.previous[1], min(lam, self.lambda_max or lam)
@@ -290,22 +281,22 @@ class Walk:
 
     def trace(self) -> Trace:
         columns, coefs, levels, report = self.ledger.collect(len(self.outside))
-        values = self.penalty.to_caller_units(columns, coefs)
-        intercepts = levels - values @ self.working_set.origin[columns]
-        if self.problem.family.is_coupled:
+        values, lambdas = self.penalty.to_caller_units(columns, coefs), self.lambdas[self.wanted]
+        lambdas, iterations = lambdas[: len(values)], report[:, ITERATIONS].astype(np.intp)
+        if self.problem.family.is_coupled and self.problem.bounds is None:
             # What all classes share changes nothing, and no penalty settles it: take it out.
-            intercepts -= intercepts.mean(axis=1, keepdims=True)
-            is_free = (
-                self.lambdas[self.wanted][: len(values), None] * self.penalty.weights[columns] == 0
-            )
-            if self.problem.bounds is None and is_free.any():
-                values -= (values.mean(axis=1) * is_free)[:, None]
-        return Trace(
+            is_free = lambdas[:, None] * self.penalty.weights[columns] == 0
+            values -= (values.mean(axis=1) * is_free)[:, None]
+        trace = Trace(
             columns,
             values,
-            intercepts,
+            self.working_set.intercepts(levels, columns, values),
             report[:, GAP],
-            self.working_set.deviance_share * report[:, LOSS, None],
+            self.sample.deviance_share * report[:, LOSS, None],
             np.array([self.working_set.null_deviance]),
-            report[:, ITERATIONS, None].astype(np.intp),
+            iterations[:, None],
+        )
+        is_cut_short = iterations >= self.problem.options.max_iter
+        return certified(
+            self.sample, self.penalty, lambdas, trace, report[:, OBJECTIVE], self.team, is_cut_short
         )

@@ -34,13 +34,8 @@ class WorkingSet(ABC):
         return self.sample.moments.y_squares / 2
 
     @property
-    def deviance_share(self) -> float:
-        """Turns the loss into a deviance: the sum over classes, or the mean over responses."""
-        return 2 if self.sample.problem.family.is_coupled else 2 / len(self.sample.moments.y_center)
-
-    @property
     def null_deviance(self) -> float:
-        return self.deviance_share * sum(self.null_losses)
+        return self.sample.deviance_share * sum(self.null_losses)
 
     @property
     def is_complete(self) -> bool:
@@ -66,6 +61,13 @@ class WorkingSet(ABC):
     def levels(self, count: int) -> Floats:
         """The intercepts at `origin` for the last `count` solutions of the last quadratic."""
         return self.sample.moments.y_center[None].repeat(count, axis=0)
+
+    def intercepts(self, levels: Floats, columns: Indices, values: Floats) -> Floats:
+        """For models with these `levels`, and `values` in the caller's units."""
+        intercepts = levels - values @ self.origin[columns]
+        if self.sample.problem.family.is_coupled:  # what all classes share changes nothing
+            intercepts -= intercepts.mean(axis=1, keepdims=True)
+        return intercepts
 
     def separate_fits(self) -> list[Self]:
         """For each response that is fitted on its own, this set with that response alone."""
@@ -177,14 +179,10 @@ class LikelihoodSet(GatheredSet):
 
 
 def _predictions(sample: Sample, team: Team) -> Predictions:
-    problem, weights = sample.problem, sample.weights
-    Y, offset = problem.Y[sample.responses], np.zeros((len(sample.moments.y_center), len(weights)))
-    if problem.offset is not None:
-        given = np.broadcast_to(problem.offset, problem.Y.shape)[sample.responses]
-        np.copyto(offset, given, where=weights > 0)
-    if problem.options.intercept:
-        Y = problem.family.reachable(Y, weights)
-    return Predictions(problem.family, Y, weights, offset, problem.options.intercept, team.crew)
+    problem, Y = sample.problem, sample.outcomes
+    return Predictions(
+        problem.family, Y, sample.weights, sample.offset, problem.options.intercept, team.crew
+    )
 
 
 def new_working_set(sample: Sample, team: Team, with_gram: bool = True) -> WorkingSet:

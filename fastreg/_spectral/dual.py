@@ -6,7 +6,8 @@ import numpy as np
 
 from fastreg._design.base import READ_COST, as_array
 from fastreg._simd.kernels import aligned_rows
-from fastreg._spectral.spectrum import Spectrum, runs, solve_if_well_conditioned
+from fastreg._solver.factorization import ROUNDING, runs, triangle
+from fastreg._spectral.spectrum import GRADED, Spectrum, solve_if_well_conditioned
 from fastreg._threads import split
 from fastreg._types import Floats
 
@@ -90,8 +91,11 @@ class DualSpectrum(Spectrum):
         complement = np.linalg.qr(self.fixed[:, counted].T, mode="complete").Q[:, len(self.fixed) :]
         if not len(self.penalized):
             return self._set_left(np.empty(0), np.empty((0, len(counted))))
-        R = self._triangle(
-            len(self.penalized), len(complement), lambda run: self._columns(run)[:, counted]
+        R = triangle(
+            len(self.penalized),
+            len(complement),
+            lambda run: self._columns(run)[:, counted],
+            self.team,
         )
         _, sigma, Vt = self._svd(R @ complement, np.abs(R).max())
         self._set_left(sigma**2, self._on_all_rows(Vt @ complement.T))
@@ -109,6 +113,19 @@ class DualSpectrum(Spectrum):
     def may_factor(self) -> bool:
         e = self.eigenvalues
         return not (self.is_exact and len(e) and e[0] > 1e8 * e[-1])
+
+    def _error(self, lambdas: Floats, gains: Floats, lengths: Floats, residuals: Floats) -> Floats:
+        """Every column errs in proportion to the largest."""
+        e, scales = self.eigenvalues, self.scales[self.penalized]
+        if not len(e):
+            return 0 * lengths
+        is_whole = len(e) + len(self.fixed) >= np.count_nonzero(self.sample.weights)
+        may_hide = not is_whole and scales.max() > GRADED * scales.min()
+        softness = 1 / (lambdas + (0 if may_hide else e[-1]))
+        of_duals = e[0] * np.sqrt(gains**2 @ (self.projections**2).T)
+        if not self.may_factor:  # `coefs` refines them once
+            of_duals *= np.minimum(ROUNDING * e[0] * softness, 1)
+        return np.sqrt(e[0]) * (lengths + residuals * np.sqrt(softness)) + of_duals
 
     def _primal(self, duals: Floats) -> Floats:
         """A' duals"""

@@ -118,7 +118,7 @@ class IterativeRidge:
     def _certify(
         self, y: Floats, lambdas: Floats, solved: Floats, is_dual: bool
     ) -> tuple[Floats, Floats, Floats]:
-        """Returns u, the gap and the deviance at each lambda, all recomputed from the solution."""
+        """Returns u, the gap and the deviance at each lambda. The gap forgives rounding errors."""
         u = self._back(solved) if is_dual else solved
         residuals, squares = y - self._forward(u), y @ y
         deviances = np.vecdot(residuals, residuals)
@@ -128,7 +128,7 @@ class IterativeRidge:
             pulls = ((self._back(residuals) - lambdas[:, None] * u) ** 2).sum(axis=1)
             gaps = np.where(pulls <= 100 * self._pull_noise * squares, 0, pulls / lambdas)
         relative = np.minimum(gaps / (deviances + lambdas * np.einsum("ij,ij->i", u, u)), 1)
-        return u, np.where(gaps <= 16 * EPSILON * squares, 0, relative), deviances
+        return u, np.where(gaps > 0, relative, 0), deviances
 
     def ridge(self, lambdas: Floats) -> Trace:
         frame, moments = self.frame, self.sample.moments

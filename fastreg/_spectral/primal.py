@@ -5,11 +5,9 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from fastreg._spectral.spectrum import WORST_CONDITION, Spectrum, runs, solve_if_well_conditioned
+from fastreg._solver.factorization import check_lapack, runs, triangle
+from fastreg._spectral.spectrum import GRADED, WORST_CONDITION, Spectrum, solve_if_well_conditioned
 from fastreg._types import Floats, Indices
-
-# Columns whose scales differ by more than this need an SVD that does not mind scaling.
-GRADED = 1e4
 
 
 class PrimalSpectrum(Spectrum):
@@ -79,7 +77,7 @@ class PrimalSpectrum(Spectrum):
             return np.vstack([ones, self._standardized(rows, columns), sample.target[:, rows]]).T
 
         width = lead + len(columns) + len(sample.target)
-        R = self._triangle(self.design.shape[0], width, block)[lead:, lead:]
+        R = triangle(self.design.shape[0], width, block, self.team)[lead:, lead:]
         Z, Y = R[:, n_free : len(columns)], R[:, len(columns) :].T
         Q, sigma, Vt = self._svd(R[:, :n_free])
         overlaps, self.free_projections = Q.T @ Z, Y @ Q
@@ -98,6 +96,13 @@ class PrimalSpectrum(Spectrum):
     def coefs(self, loadings: Floats, free_loadings: Floats, gains: Floats | None = None) -> Floats:
         fitted = np.hstack([loadings * self.eigenvalues, free_loadings])
         return fitted @ self.basis * self.sample.moments.inverse_spread
+
+    def _error(self, lambdas: Floats, gains: Floats, lengths: Floats, residuals: Floats) -> Floats:
+        """Each column errs in proportion to its own size, and so does its slope."""
+        reaches, rank = abs(self.basis).sum(axis=1) ** 2, len(self.eigenvalues)
+        squares = (gains * self.eigenvalues) @ reaches[:rank] + reaches[rank:].sum()
+        slopes = residuals if self.is_exact else np.sqrt(self.sample.moments.y_squares)
+        return np.sqrt(squares)[:, None] * slopes
 
     @cached_property
     def _leftover_means(self) -> Floats:
@@ -125,5 +130,6 @@ def _graded_svd(matrix: Floats, scales: Floats) -> tuple[Floats, Floats, Floats]
     if scales.max() < GRADED * scales.min():
         return np.linalg.svd(matrix * scales, full_matrices=False)
     # Jacobi's method, with row pivoting and no truncation, is accurate whatever the scales.
-    sigma, V, U, work, _, _ = lapack.dgejsv((matrix * scales).T, joba=2, jobr=0, jobt=0, jobp=1)
+    sigma, V, U, work, _, info = lapack.dgejsv((matrix * scales).T, joba=2, jobr=0, jobt=0, jobp=1)
+    check_lapack("dgejsv", info)
     return U, sigma * (work[0] / work[1]), V.T

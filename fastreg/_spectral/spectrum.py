@@ -9,6 +9,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from fastreg._checks import memory_for
+from fastreg._design.moments import Moments
+from fastreg._solver.factorization import BLOCK_VALUES, ROUNDING, rank_tolerance
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import ScaledPenalty
 from fastreg._solver.trace import Trace
@@ -20,7 +22,8 @@ from fastreg.results.factored import Factored
 WORST_CONDITION = 1e6
 # Eigenvalues of a Gram matrix below this share of the largest may be rounding error alone.
 RESOLUTION = 1e-12
-BLOCK_VALUES = 2**19
+# Columns whose scales differ by more than this are graded: the large ones can hide the small.
+GRADED = 1e4
 
 
 class Spectrum(ABC):
@@ -102,7 +105,32 @@ class Spectrum(ABC):
     def ridge(self, lambdas: Floats) -> Trace:
         self.resolve(lambdas[-1])
         gains = 1 / (self.eigenvalues + lambdas[:, None])
-        return self.trace(gains, lambdas[:, None] * gains)
+        trace = self.trace(gains, lambdas[:, None] * gains)
+        trace.gaps = self._gaps(lambdas[:, None], gains, trace)
+        if self.is_exact or trace.gaps.max() <= self.sample.problem.options.tol:
+            return trace
+        self.make_exact()
+        return self.ridge(lambdas)
+
+    def _gaps(self, lambdas: Floats, gains: Floats, trace: Trace) -> Floats:
+        """A closed form errs by rounding alone, which adds its square to the objective."""
+        e, moments = self.eigenvalues, self.sample.moments
+        lengths = np.sqrt((gains * e * gains) @ (self.projections**2).T)  # of u
+        errors = self._error(lambdas, gains, lengths, np.sqrt(trace.deviances))
+        if not self.is_exact:
+            errors = (
+                errors + e.max(initial=0) * lengths * np.sqrt(gains.max(axis=1, initial=0))[:, None]
+            )
+        errors = (ROUNDING * (errors + rounded_sizes(trace, moments))) ** 2
+        doubt = 16 * EPSILON * moments.y_squares * (not self.is_exact and moments.gram is not None)
+        objectives = (trace.deviances + lambdas * lengths**2) / 2
+        is_perfect = (objectives + doubt <= errors) & (errors <= EPSILON * moments.y_squares)
+        gaps = np.where(objectives > doubt, errors / (objectives - doubt), 1).clip(max=1)
+        return (gaps * ((gaps > EPSILON) & ~is_perfect)).max(axis=1)
+
+    @abstractmethod
+    def _error(self, lambdas: Floats, gains: Floats, lengths: Floats, residuals: Floats) -> Floats:
+        """Of the fits, in units of rounding, given the lengths of u and of the residuals."""
 
     def trace(self, gains: Floats, unfitted: Floats) -> Trace:
         """The path for each row of `gains`. `unfitted` is 1 - gains * eigenvalues."""
@@ -154,36 +182,24 @@ class Spectrum(ABC):
         floor = EPSILON * values.max(initial=0)
         return np.maximum(values[::-1], floor), np.ascontiguousarray(vectors.T[::-1])
 
-    def _triangle(self, length: int, width: int, block: Callable[[slice], Floats]) -> Floats:
-        """R of the QR factorization of a (length, width) matrix, read a block at a time."""
-
-        def reduce(share: slice) -> Floats:
-            R: Any = np.empty((0, width))
-            for run in runs(share, width):
-                self.team.checkpoint()
-                R = np.linalg.qr(np.vstack([R, block(run)]), mode="r")
-            return R
-
-        parts = self.team.map(reduce, split(length, self.team.threads_for(length * width**2)))
-        R = parts[0] if len(parts) == 1 else np.linalg.qr(np.vstack(parts), mode="r")
-        return np.vstack([R, np.zeros((width - len(R), width))])
-
     def _svd(self, matrix: Floats, size: float = 0) -> tuple[Floats, Floats, Floats]:
         """The SVD, less the rounding error of `matrix` or of the numbers of `size` behind it."""
         with self.team.blas(matrix.size * len(matrix)):
             U, sigma, Vt = np.linalg.svd(matrix, full_matrices=False)
-        rank = np.count_nonzero(sigma > self.rank_tolerance * sigma.max(initial=size))
+        rank = np.count_nonzero(sigma > rank_tolerance(self.design.shape) * sigma.max(initial=size))
         return U[:, :rank], sigma[:rank], Vt[:rank]
 
-    @property
-    def rank_tolerance(self) -> float:
-        return EPSILON * (min(self.design.shape) + 8 * max(self.design.shape) ** 0.5)
 
-
-def runs(whole: slice, width: int) -> Iterator[slice]:
-    """Splits the rows of a matrix into blocks that are small, yet taller than they are wide."""
-    height = max(BLOCK_VALUES // width, 2 * width)
-    return (slice(i, min(i + height, whole.stop)) for i in range(whole.start, whole.stop, height))
+def rounded_sizes(trace: Trace, moments: Moments) -> Floats:
+    """For each lambda and output, the total size of the terms of a prediction, bar the intercept."""
+    sizes, values = (moments.spread + 2 * abs(moments.center))[trace.columns], trace.values
+    if isinstance(values, Factored):
+        return (abs(values.gains) * (abs(values.basis) @ sizes)) @ abs(values.projections).T
+    return (
+        np.array([abs(own) @ sizes for own in values])
+        if values.size > BLOCK_VALUES
+        else abs(values) @ sizes
+    )
 
 
 def solve_if_well_conditioned(H: Floats, B: Floats, team: Team) -> Floats | None:

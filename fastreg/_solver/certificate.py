@@ -1,0 +1,106 @@
+"""From the inner solver's gaps, which forgive each slope its rounding error, to true bounds.
+
+A forgiven error e adds at most e |b - b*| to the gap, and b* may lie far along a flat direction.
+For most columns, the penalty bounds that distance. For those with little or none, the Hessian
+does. Where neither is enough, the model is solved again without squaring X.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fastreg._solver.conditioning import amplifications
+from fastreg._solver.refinement import refined
+from fastreg._solver.rounding import Rounding
+from fastreg._solver.sample import Sample
+from fastreg._solver.scaled_penalty import ScaledPenalty
+from fastreg._solver.separation import find_separation
+from fastreg._solver.trace import Trace
+from fastreg._threads import Team
+from fastreg._types import EPSILON, Flags, Floats
+from fastreg._warnings import NoFiniteOptimum
+
+# A column's penalty is weak if its rounding error may cost more than this share of `tol`.
+WEAK = 0.005
+
+
+def certified(
+    sample: Sample, penalty: ScaledPenalty, lambdas: Floats, trace: Trace, objectives: Floats,
+    team: Team, is_cut_short: Flags | bool = False,
+) -> Trace:  # fmt: skip
+    """One fit's `trace` with true gaps. The `objectives` are in the solver's units."""
+    gaps = true_gaps(sample, penalty, lambdas, trace, objectives, team)
+    trace, is_open = replace(trace, gaps=gaps), gaps > sample.problem.options.tol
+    if not np.count_nonzero(is_open):
+        return trace
+    if is_open[-1] and lambdas[-1] == 0:
+        usable = np.tile(penalty.usable, (trace.values.shape[1], 1))
+        refuse_separation(sample, usable, trace.take(np.array([-1])), team, "at lambda 0")
+    return refined(
+        sample, penalty, lambdas, trace, (is_open & ~np.asarray(is_cut_short)).nonzero()[0], team
+    )
+
+
+def true_gaps(
+    sample: Sample, penalty: ScaledPenalty, lambdas: Floats, trace: Trace, objectives: Floats,
+    team: Team, only: Flags | None = None,
+) -> Floats:  # fmt: skip
+    """`only` marks the (outputs, p) coefficients of an unpenalized fit that may use no others."""
+    tol, rounding = (
+        sample.problem.options.tol,
+        Rounding(sample, penalty, lambdas, trace, objectives),
+    )
+    usable = penalty.usable if only is None else only.any(axis=0)
+    gaps = rounding.gaps(usable)
+    if not np.count_nonzero(gaps > tol):
+        return gaps
+    if lambdas[-1] == 0 and _interpolates(sample, usable, trace, rounding.noise[-1]):
+        gaps[-1] = 0
+    is_near = trace.gaps <= tol  # any other was cut short
+    for is_by_penalty in True, False:
+        positions = ((gaps > tol) & is_near & ((lambdas > 0) | (not is_by_penalty))).nonzero()[0]
+        if not len(positions):
+            continue
+        is_weak = usable & rounding.is_weak(positions, WEAK * tol) if is_by_penalty else usable
+        if not is_weak.any():
+            continue
+        columns, bounds = is_weak.nonzero()[0], np.full((2, len(gaps)), np.inf)
+        free = (
+            np.ones((trace.values.shape[1], len(columns)), bool)
+            if only is None
+            else only[:, columns]
+        )
+        noise = rounding.noise[positions]
+        bounds[:, positions] = amplifications(
+            sample, columns, free, trace.take(positions), noise, team
+        )
+        gaps = np.minimum(gaps, rounding.gaps(usable & ~is_weak, *bounds))
+    return gaps
+
+
+def _interpolates(sample: Sample, usable: Flags, trace: Trace, noise: float) -> bool:
+    """Whether the last model passes through every row up to rounding, as it has columns enough to."""
+    problem = sample.problem
+    if not problem.is_gaussian or usable.sum() + 1 < np.count_nonzero(sample.weights):
+        return False
+    fitted = problem.design.multiply(trace.columns, trace.values[-1]) + trace.intercepts[-1]
+    residuals = (problem.least_squares_targets[sample.responses] - fitted.T) * sample.root_weights
+    return bool(np.linalg.norm(residuals) <= min(64 * noise, EPSILON**0.5 * sample.y_norm))
+
+
+def refuse_separation(sample: Sample, free: Flags, model: Trace, team: Team, where: str) -> None:
+    """Raises if the `free` (outputs, p) coefficients, which the `model` fits, have no optimum."""
+    problem, columns = sample.problem, free.any(axis=0).nonzero()[0]
+    if problem.is_gaussian or not len(columns):
+        return
+    is_unbounded = np.ones((2, 1, 1), bool)
+    if problem.bounds is not None:
+        is_unbounded = np.isinf(problem.bounds[:, None, columns])
+    hint = np.column_stack([model.intercepts[0], model.on(columns).values[0]])
+    if found := find_separation(sample, columns, free[:, columns] & is_unbounded, hint, team):
+        error = NoFiniteOptimum(
+            f"no finite optimum exists {where}: {found.cause(problem)}, so the coefficients grow "
+            "without end. Give them a penalty: a penalty_factor of 1e-3 is enough"
+        )
+        error.columns, error.separation = found.columns, found
+        raise error
