@@ -6,12 +6,14 @@
 #if defined(__AVX512F__)
 #include <immintrin.h>
 #define W 8
-#define WIDEN(how, p) _mm512_cvtepi32_pd(_mm256_##how##_epi32(_mm_loadu_si64(p)))
+#define WIDEN(how, p) _mm512_cvtepi32_pd(_mm256_##how##_epi32(_mm_loadl_epi64((const void *)(p))))
 #define WIDEN_FLOAT(p) _mm512_cvtps_pd(_mm256_loadu_ps((const float *)(p)))
 #elif defined(__AVX2__)
 #include <immintrin.h>
 #define W 4
-#define WIDEN(how, p) _mm256_cvtepi32_pd(_mm_##how##_epi32(_mm_loadu_si32(p)))
+/* Not _mm_loadu_si32, which GCC lacks before 11 and gets wrong before 11.3 (its bug 99754). */
+typedef int32_t four_bytes __attribute__((aligned(1), may_alias));
+#define WIDEN(how, p) _mm256_cvtepi32_pd(_mm_##how##_epi32(_mm_cvtsi32_si128(*(four_bytes *)(p))))
 #define WIDEN_FLOAT(p) _mm256_cvtps_pd(_mm_loadu_ps((const float *)(p)))
 #else
 #define W 2

@@ -33,3 +33,12 @@ class TestEachInstructionSet:
                 X = np.asarray(X, order=order)
                 path = fr.lasso_path(X, y, n_lambdas=15, lambda_min_ratio=0.1, solver=solver)
                 assert_certified(X, y, path)
+
+    @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.float32])
+    @pytest.mark.parametrize("shape", [(45, 301), (203, 21)], ids=["wide", "tall"])
+    def test_narrow_types_are_read_as_their_values(self, order, dtype, shape):
+        rng = np.random.default_rng(0)
+        X = rng.integers(-128, 128, shape).astype(dtype).copy(order)
+        values = X.astype(float)
+        y = values[:, :3] @ [1, -2, 3] + rng.standard_normal(len(X))
+        assert_certified(values, y, fr.lasso_path(X, y, n_lambdas=15))
