@@ -1,17 +1,19 @@
 """The threads of one fit: a small pool, with BLAS held to a set number of its own."""
 
 import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
-from functools import cache
+from functools import partial
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from fastreg import _blas
+from fastreg._cgroups import cpu_quotas
 from fastreg._progress import Progress
 from fastreg._simd.crew import Crew
 
@@ -24,52 +26,51 @@ LARGEST_CREW = 4
 
 
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The least of the processor affinity, the CPU quotas and `OMP_NUM_THREADS`."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    # The variable may list a count for each level of nesting.
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(filter(None, [cores or 1, asked.isdecimal() and int(asked), *cpu_quotas()]))
 
 
-@cache
-def _blas_libraries() -> list[Any]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
-class _BlasLimits:
-    """BLAS thread counts belong to the process, so overlapping fits share the lowest limit."""
+class _Pool:
+    """Threads that start on demand. `ThreadPoolExecutor` takes no work once the main one ends."""
 
     def __init__(self) -> None:
-        self.reset()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self.reset)
+        self._jobs: SimpleQueue[tuple[Future, Callable[[], None]] | None] = SimpleQueue()
+        self._threads: list[Thread] = []
 
-    def reset(self) -> None:
-        self.lock = threading.Lock()
-        self.limits: list[int] = []
-        self.original: list[int] = []
+    def submit(self, task: Callable[[], None], n_threads: int) -> list[Future]:
+        """Runs `task` on that many threads, or on as many as can be had."""
+        with suppress(RuntimeError):  # the system has none left, or the interpreter is exiting
+            while len(self._threads) < n_threads:
+                thread = Thread(target=self._serve, name="fastreg", daemon=True)
+                thread.start()
+                self._threads.append(thread)
+        futures: list[Future] = [Future() for _ in self._threads[:n_threads]]
+        for future in futures:
+            self._jobs.put((future, partial(copy_context().run, task)))
+        return futures
 
-    def add(self, limit: int) -> None:
-        with self.lock:
-            if not self.limits:
-                self.original = [library.get_num_threads() for library in _blas_libraries()]
-            self.limits.append(limit)
-            self._apply()
+    def shutdown(self) -> None:
+        self._jobs.put(None)
+        for thread in self._threads:
+            thread.join()
 
-    def remove(self, limit: int) -> None:
-        with self.lock:
-            self.limits.remove(limit)
-            self._apply()
-
-    def change(self, old: int, new: int) -> None:
-        if new != old:
-            self.add(new)
-            self.remove(old)
-
-    def _apply(self) -> None:
-        for library, original in zip(_blas_libraries(), self.original, strict=True):
-            library.set_num_threads(min([original, *self.limits]))
+    def _serve(self) -> None:
+        _blas.hold_in_this_thread(1)
+        while job := self._jobs.get():
+            _run(*job)
+            del job  # an idle thread must not keep a task's arrays
+        self._jobs.put(None)  # for the next thread
 
 
-_blas_limits = _BlasLimits()
+def _run(future: Future, task: Callable[[], object]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(task())
+        except BaseException as error:
+            future.set_exception(error)
 
 
 class Cancelled(Exception):
@@ -85,13 +86,13 @@ class Team:
 
     def __init__(self, size: int, progress: bool | str = False) -> None:
         self.size, self.progress = size, Progress(progress)
-        self._pool: ThreadPoolExecutor | None = None
+        self._pool: _Pool | None = None
         self.crew = Crew()
         self._busy = False
         self._cancelled = False
 
     def __enter__(self) -> Self:
-        _blas_limits.add(1)
+        _blas.hold(self, 1)
         self._quiet = np.errstate(all="ignore")
         self._quiet.__enter__()
         return self
@@ -102,7 +103,7 @@ class Team:
             if self._pool is not None:
                 self._pool.shutdown()
         finally:
-            _blas_limits.remove(1)
+            _blas.release(self)
             self.progress.close()
             self._quiet.__exit__(None, None, None)
 
@@ -120,11 +121,14 @@ class Team:
     def blas(self, work: float) -> Iterator[None]:
         """Lends the threads to BLAS for one call, if it is long enough to repay their spinning."""
         limit = self.threads_for(work / 100)
-        _blas_limits.change(1, limit)
+        if limit == 1:
+            yield
+            return
+        _blas.hold(self, limit)
         try:
             yield
         finally:
-            _blas_limits.change(limit, 1)
+            _blas.hold(self, 1)
 
     def with_crew(self, task: Callable[[], Result], work: float) -> Result:
         """`task()`, with idle threads standing by to share its kernels."""
@@ -141,9 +145,9 @@ class Team:
         return result
 
     def _start(self, task: Callable[[], None], n_helpers: int) -> list[Future]:
-        self._pool = self._pool or ThreadPoolExecutor(self.size - 1, "fastreg")
+        self._pool = self._pool or _Pool()
         self._busy = True
-        return [self._pool.submit(copy_context().run, task) for _ in range(n_helpers)]
+        return self._pool.submit(task, n_helpers)
 
     def _join(self, helpers: list[Future]) -> None:
         for helper in helpers:
