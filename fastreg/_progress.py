@@ -4,10 +4,24 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from time import monotonic
 from typing import Any
 
 DELAY, REFRESH = 2.0, 0.1  # seconds
+
+
+@cache
+def _bar_class() -> Any:
+    """tqdm's own leaves a thread behind, and its lock fixes multiprocessing's start method."""
+    from tqdm.auto import tqdm
+    from tqdm.std import TqdmDefaultWriteLock
+
+    class Bar(tqdm):
+        monitor_interval = 0
+
+    Bar.set_lock(TqdmDefaultWriteLock.th_lock)  # the part that other bars in this process share
+    return Bar
 
 
 class Progress:
@@ -32,11 +46,9 @@ class Progress:
         if monotonic() < self._due or threading.get_ident() != self.owner:
             return
         if self._bar is None:
-            from tqdm.auto import tqdm
-
             # With disable=None, tqdm stays silent unless it writes to a terminal.
             is_shown = self.mode != "auto" or "ipykernel" in sys.modules
-            self._bar = tqdm(
+            self._bar = _bar_class()(
                 desc="fastreg", total=1, leave=False, disable=False if is_shown else None,
                 bar_format="{l_bar}{bar}| {elapsed}",
             )  # fmt: skip

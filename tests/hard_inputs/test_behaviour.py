@@ -1,8 +1,9 @@
-"""Ctrl-C, forks and the progress bar."""
+"""Ctrl-C, forks, the progress bar, and what a fit needs of its process and leaves in it."""
 
 import io
 import multiprocessing
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -103,3 +104,56 @@ def test_the_progress_bar(data, monkeypatch, progress, is_terminal, is_slow, is_
     monkeypatch.setattr(_progress, "DELAY", 0 if is_slow else 1e6)
     assert_certified(*data, fr.lasso_path(*data, progress=progress))
     assert "fastreg" in screen.getvalue() if is_shown else not screen.getvalue()
+
+
+def output_of(script):
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert not done.returncode, done.stderr
+    assert "Error" not in done.stderr  # other threads and exit handlers only print theirs
+    return done.stdout.split()
+
+
+LATE_FITS = """
+import atexit, threading
+
+def fit():
+    import fastreg, numpy
+    fastreg._threads.WORK_PER_THREAD = 1
+    X = numpy.random.default_rng(0).standard_normal((60, 800))
+    print(fastreg.lasso_path(X, X[:, 0], n_threads=3, progress=True).converged.all())
+
+atexit.register(fit)
+threading.Thread(target=lambda: (threading.main_thread().join(), fit())).start()
+"""
+
+
+def test_fits_work_after_the_main_thread_has_ended_and_at_exit():
+    assert output_of(LATE_FITS) == ["True", "True"]
+
+
+STATE_AROUND_FITS = """
+import multiprocessing, os, pickle, random, signal, threading, warnings
+import fastreg, numpy, threadpoolctl
+
+def state():
+    return (
+        multiprocessing.get_start_method(allow_none=True), threading.enumerate(), dict(os.environ),
+        threadpoolctl.threadpool_info(), numpy.geterr(), numpy.get_printoptions(),
+        pickle.dumps(numpy.random.get_state()), random.getstate(), warnings.filters[:],
+        signal.getsignal(signal.SIGINT),
+    )
+
+before = state()
+fastreg._threads.WORK_PER_THREAD = 1
+fastreg._progress.DELAY = 0
+X = numpy.random.default_rng(0).standard_normal((60, 80))
+for call, progress in (fastreg.lasso_path, True), (fastreg.ridge_path, "auto"):
+    call(X, X[:, 0], cv=3, n_threads=3, progress=progress, on_warning=id)
+    assert state() == before, [new for new, old in zip(state(), before) if new != old]
+multiprocessing.set_start_method("spawn")
+print(multiprocessing.get_start_method())
+"""
+
+
+def test_a_slow_fit_leaves_the_process_as_it_was():
+    assert output_of(STATE_AROUND_FITS) == ["spawn"]
