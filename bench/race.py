@@ -2,6 +2,8 @@
 
 import argparse
 import sys
+from collections.abc import Collection, Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -37,21 +39,28 @@ def measure_fastreg(problem: Problem) -> Result:
     return Result(problem.name, X.shape, scaled.seconds, raw.seconds, error, extra_bytes, X_bytes)
 
 
-def time_peers(problem: Problem, stored: Calibration | None) -> Calibration:
-    """Time the stored winners afresh, tightening if need be. Without them, search again."""
+def time_peers(problem: Problem, stored: Calibration) -> Calibration:
+    """Time every contender afresh, tightening if need be. Peers not yet tried are calibrated."""
     optimum = accuracy.certified_optimum(problem)
-    if not stored or not all(peers.is_installed(s.peer) for s in (stored.accurate, stored.default)):
-        stored = calibration.calibrate(problem, optimum)
-    accurate, default, outcomes = stored
-    if accurate:
-        with Contestant(accurate.peer, problem) as peer:
-            accurate = calibration.loosest_accurate(
-                peer, optimum, accurate.exponent, accurate.threads, TIME_LIMIT, BUDGET
-            )
-    if default:
-        with Contestant(default.peer, problem) as peer:
-            default = calibration.time_default(peer, default.threads, TIME_LIMIT, BUDGET)
-    return Calibration(accurate, default, outcomes)
+    if not all(peers.is_installed(s.peer) for settings in stored.contenders() for s in settings):
+        stored = Calibration([], [], {})  # the others were cut off against a peer that is missing
+    untried = [name for name in peers.PEERS if name not in stored.outcomes]
+    accurate, default = calibration.calibrate(problem, optimum, untried, stored).contenders()
+    timed = Calibration([], [], {})
+    for name in sorted({setting.peer for setting in accurate + default}):
+        with Contestant(name, problem) as peer:
+            for _, _, start, threads in (s for s in accurate if s.peer == name):
+                timed.accurate.extend(
+                    calibration.loosest_accurate(peer, optimum, start, threads, TIME_LIMIT, BUDGET)
+                )
+            # A peer that contends at a tight tolerance may win at its default.
+            for threads in {s.threads for s in accurate + default if s.peer == name}:
+                setting = name, peers.PEERS[name].default_exponent, threads
+                if setting not in (s[1:] for s in timed.accurate):
+                    timed.default.extend(
+                        calibration.time_default(peer, threads, TIME_LIMIT, BUDGET)
+                    )
+    return timed
 
 
 def time_baseline(name: str, problem: Problem, limit: float) -> float | None:
@@ -67,8 +76,7 @@ def race(problem: Problem, options: argparse.Namespace) -> Result:
     rivals = calibration.load(problem.name)
     if not options.no_peers:
         rivals = time_peers(problem, rivals)
-    if rivals:
-        result.accurate, result.default, _ = rivals
+    result.accurate, result.default = rivals.winners()
     plain = problem.family == "gaussian" and problem.penalty.group_size == 1
     if options.reference and plain and not sparse.issparse(problem.X):
         result.reference_seconds = time_baseline("reference", problem, REFERENCE_TIME_LIMIT)
@@ -78,23 +86,31 @@ def race(problem: Problem, options: argparse.Namespace) -> Result:
     return result
 
 
-def workload_names(selection: str) -> list[str]:
-    """Expand a comma-separated list of workloads and suites."""
-    names = [name for word in selection.split(",") for name in SUITES.get(word, [word])]
-    if unknown := [name for name in names if name not in WORKLOADS]:
-        choices = ", ".join([*WORKLOADS, *SUITES])
+def listed(selection: str, known: Collection[str], sets: Mapping[str, list[str]]) -> list[str]:
+    """Expand a comma-separated list of names, and of sets of them."""
+    names = [name for word in selection.split(",") for name in sets.get(word, [word])]
+    if unknown := [name for name in names if name not in known]:
+        choices = ", ".join([*known, *sets])
         raise argparse.ArgumentTypeError(f"unknown: {', '.join(unknown)}. Choose from {choices}")
-    return names
+    return list(dict.fromkeys(names))
 
 
 def parse_options() -> argparse.Namespace:
     """Read the command line."""
     parser = argparse.ArgumentParser(prog="python -m bench.race", description=__doc__)
     what, how = parser.add_mutually_exclusive_group(), parser.add_mutually_exclusive_group()
+    workload_names = partial(listed, known=WORKLOADS, sets=SUITES)
     what.add_argument("--only", type=workload_names, help=f"workloads, or {', '.join(SUITES)}")
     what.add_argument("--npz", type=Path, help="your own y, and X or its CSC parts")
     how.add_argument("--no-peers", action="store_true", help="compare with stored peer seconds")
-    how.add_argument("--calibrate", action="store_true", help="only find and store peer settings")
+    how.add_argument(
+        "--calibrate",
+        nargs="?",
+        type=partial(listed, known=peers.PEERS, sets={}),
+        const=list(peers.PEERS),
+        metavar="PEERS",
+        help="only find and store the settings of these peers, or of all",
+    )
     how.add_argument("--docs", action="store_true", help="write docs/ even after --only")
     parser.add_argument("--reference", action="store_true", help="time fastreg.reference (slow)")
     parser.add_argument("--family", choices=accuracy.FAMILIES, default="gaussian", help="of --npz")
@@ -116,7 +132,8 @@ def main() -> int:
     if options.no_peers:
         notes = ["Peer seconds are STORED ones, not measured in this run: the ratios are a guide."]
     else:
-        notes = [f"Missing: {name}." for name in peers.PEERS if not peers.install(name)]
+        libraries = dict.fromkeys(peers.environment(name).name for name in peers.PEERS)
+        notes = [f"Missing: {name}." for name in libraries if not peers.install(name)]
     results, status = [], 0
     for name, workload in workloads.items():
         problem = workload.load(name)
@@ -124,8 +141,9 @@ def main() -> int:
             if problem is None:
                 notes.append(f"Skipped {name}: no {workload.source} in the folder `FASTREG_DATA`.")
             elif options.calibrate:
-                optimum = accuracy.certified_optimum(problem)
-                calibration.store(name, calibration.calibrate(problem, optimum))
+                optimum, stored = accuracy.certified_optimum(problem), calibration.load(name)
+                found = calibration.calibrate(problem, optimum, options.calibrate, stored)
+                calibration.store(name, found)
             else:
                 results.append(race(problem, options))
         except ContestantError as error:

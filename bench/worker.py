@@ -11,6 +11,7 @@ import importlib
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -94,6 +95,29 @@ def fit_sklearn(library: ModuleType, task: Task) -> Callable[[], Fit]:
     return fit_centred(library.lasso_path, task, max_iter=AMPLE, copy_X=False)
 
 
+def fit_precomputed(library: ModuleType, task: Task) -> Callable[[], Fit]:
+    """Fit by `lasso_path` on the Gram matrix, which `check_input` would scan at every lambda."""
+    return fit_centred(library.lasso_path, task, max_iter=AMPLE, precompute=True, check_input=False)
+
+
+def fit_lars(library: ModuleType, task: Task, gram: bool) -> Callable[[], Fit]:
+    """Fit by `lars_path`, and interpolate its knots, between which the path is linear."""
+    knots, _, at_knots = library.lars_path(
+        task.X,
+        task.y - task.y.mean(),
+        Gram=gram,
+        method="lasso",
+        alpha_min=task.lambdas[-1],
+        max_iter=500 + 5 * min(task.X.shape),  # it sizes arrays, so it cannot be AMPLE
+    )
+    # LARS may give up early. It takes a knot within float32's epsilon for `alpha_min`.
+    reached = task.lambdas[task.lambdas >= knots[-1] - np.finfo(np.float32).eps]
+    steps = np.arange(len(knots))
+    distances = np.abs(np.interp(-reached, -knots, steps)[:, None] - steps)
+    coefs = sparse.csr_matrix(np.maximum(0, 1 - distances)) @ at_knots.T
+    return lambda: (np.full(len(coefs), task.y.mean()), coefs)
+
+
 def fit_celer(library: ModuleType, task: Task) -> Callable[[], Fit]:
     """Fit by `celer_path`. Its `max_iter` counts working sets and sizes an array."""
     return fit_centred(library.celer_path, task, pb="lasso", max_iter=1000)
@@ -110,6 +134,9 @@ CONTESTANTS = {
     "reference": ("fastreg.reference", fit_fastreg),
     "adelie": ("adelie", fit_adelie),
     "scikit-learn": ("sklearn.linear_model", fit_sklearn),
+    "sklearn-precompute": ("sklearn.linear_model", fit_precomputed),
+    "sklearn-lars": ("sklearn.linear_model", partial(fit_lars, gram=False)),
+    "sklearn-lars-gram": ("sklearn.linear_model", partial(fit_lars, gram=True)),
     "celer": ("celer", fit_celer),
     "dsyrk": ("scipy.linalg.blas", gram_alone),
 }

@@ -67,7 +67,8 @@ def enet_path(X: Any, y: Any, *, l1_ratio: Any = 0.5, **options: Any) -> Path:
     - `max_iter=100_000`: the limit at each lambda. Reaching it issues a `ConvergenceWarning`.
     - `solver="auto"`: or "cd", "ista" or "fista".
     - `warm_start`: a `Model` or `Path` to start from.
-    - `n_threads`: the limit on threads, BLAS included; by default the usable cores.
+    - `n_threads`: the limit on threads, BLAS included; by default the usable cores, within a
+      CPU quota and `OMP_NUM_THREADS`.
     - `progress="auto"`: True or False, or by default a bar on a terminal once a fit proves slow.
     - `on_warning`: a function that receives each `ConvergenceWarning` and `GridWarning`, which is
       then not issued.

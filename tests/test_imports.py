@@ -27,7 +27,7 @@ LAYERS = [
     {"_design", "_families"},
     {"_checks", "_threads", "_warnings"},
     {"_simd"},
-    {"_progress", "_types", "reference"},
+    {"_blas", "_cgroups", "_progress", "_types", "reference"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 
