@@ -11,17 +11,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array
+from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import validate_data
 
 import fastreg as fr
+from fastreg._solver.unpenalized import NoFiniteOptimum
 from fastreg.sklearn._parameters import check_parameters, solver_options, starting_model
 
 # The ridge penalty that stands in for none, where the unpenalized coefficients are infinite.
 TINY_LAMBDA = 1e-10
-# Up to this many values of X, the last digits of a likelihood fit cost next to nothing.
-FEW_VALUES = 2_000
 
 
 class Data(NamedTuple):
@@ -93,26 +94,33 @@ class Adapter:
             )  # fmt: skip
         return Data(X, y, read_weights(sample_weight, y))
 
+    def _check_metadata(self, params: dict[str, Any]) -> None:
+        """Refuses arguments of `fit` that no splitter, scorer or callback has requested."""
+        if not params:
+            return
+        if not get_config()["enable_metadata_routing"]:
+            raise ValueError(
+                f"passing {sorted(params)} to {type(self).__name__}.fit is only supported if "
+                "enable_metadata_routing=True, which sklearn.set_config sets"
+            )
+        router = get_routing_for_object(self)
+        if not isinstance(router, MetadataRouter):
+            raise TypeError(f"{type(self).__name__}.fit got unexpected arguments {sorted(params)}")
+        router.validate_metadata(method="fit", params=params)
+
     def _options(self, data: Data) -> dict[str, Any]:
-        options = solver_options(vars(self)) | {"sample_weight": data.weights}
-        factors, names = self.penalty_factor, getattr(self, "feature_names_in_", None)
-        if names is not None and hasattr(factors, "keys"):
-            if unknown := set(factors.keys()) - set(names):
-                raise ValueError(f"penalty_factor names {unknown.pop()!r}, not a column of X")
-            options["penalty_factor"] = [factors.get(name, 1) for name in names]
-        return options
+        names = getattr(self, "feature_names_in_", None)
+        return solver_options(vars(self), names) | {"sample_weight": data.weights}
 
     def _fit_path(self, data: Data, l1_ratio: float, **options: Any) -> fr.Path:
         options = self._options(data) | options
-        if "family" in options and data.X.size <= FEW_VALUES:
-            options["tol"] /= 1000
         if getattr(self, "warm_start", False) and hasattr(self, "coef_"):
             lambdas = self.path_.lambdas if hasattr(self, "path_") else options["lambdas"]
             options["warm_start"] = starting_model(self.coef_, lambdas[0])
         try:
             return fr.enet_path(data.X, data.y, l1_ratio=l1_ratio, **options)
-        except ValueError:
-            if "family" not in options or np.all(options["lambdas"]):
+        except NoFiniteOptimum:
+            if "lambdas" not in options or np.all(options["lambdas"]):
                 raise
         # scikit-learn returns large coefficients where fastreg refuses infinite ones.
         options["lambdas"] = np.where(options["lambdas"], options["lambdas"], TINY_LAMBDA)

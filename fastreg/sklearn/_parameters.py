@@ -1,6 +1,5 @@
 """From scikit-learn's parameters to fastreg's options."""
 
-import os
 import warnings
 from collections.abc import Mapping
 from numbers import Integral, Real
@@ -11,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_scalar
 
 import fastreg as fr
+from fastreg.sklearn._versions import is_deprecated
 
 # scikit-learn's default `tol` over fastreg's.
 TOL_RATIO = 100
@@ -35,15 +35,18 @@ CHOICES = {
     "rule": ("min", "1se"),
     "selection": ("cyclic", "random"),
     "solver": (
-        "auto", "cholesky", "lbfgs", "liblinear", "lsqr", "newton-cg", "newton-cholesky", "sag",
-        "saga", "sparse_cg", "svd",
+        "auto", "cholesky", "lbfgs", "liblinear", "lsqr", "newton-cd", "newton-cd-gram",
+        "newton-cg", "newton-cholesky", "sag", "saga", "sparse_cg", "svd",
     ),
     "use_legacy_attributes": (False,),
 }  # fmt: skip
+DEPRECATED_NAMES = {"C", "Cs", "use_legacy_attributes"}
 
 
 def check_parameters(parameters: Mapping[str, Any]) -> None:
     for name, value in parameters.items():
+        if name in DEPRECATED_NAMES and is_deprecated(value):
+            continue
         if name in FLAGS and not isinstance(value, bool):
             check_scalar(value, name, (bool, np.bool_))
         elif name in CHOICES and value not in CHOICES[name]:
@@ -54,6 +57,8 @@ def check_parameters(parameters: Mapping[str, Any]) -> None:
 
 def _check_numbers(name: str, value: Any) -> None:
     kind, low, high, closed = NUMBERS[name]
+    if name == "alphas" and isinstance(value, Integral):
+        low = 1  # the length of a grid
     if type(value) is (float if kind is Real else int) and low < value < high:
         return  # the usual case, at a fraction of the cost
     is_list = np.iterable(value) and not isinstance(value, str)
@@ -66,22 +71,34 @@ def _check_numbers(name: str, value: Any) -> None:
             raise ValueError(f"{label} must be a number, not NaN")
 
 
-def solver_options(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    max_iter, threads = parameters.get("max_iter"), os.environ.get("OMP_NUM_THREADS", "")
+def solver_options(parameters: Mapping[str, Any], names: Any) -> dict[str, Any]:
+    """`names` are those of X's columns, or None."""
+    max_iter = parameters.get("max_iter")
     if max_iter is None or max_iter >= USUAL_MAX_ITER:
         max_iter = max(max_iter or 0, AMPLE_MAX_ITER)
     return {
         "standardize": parameters.get("standardize", False),
         "intercept": parameters.get("fit_intercept", False),
-        "penalty_factor": parameters.get("penalty_factor"),
+        "penalty_factor": _by_position(parameters.get("penalty_factor"), names),
         "bounds": (0, np.inf) if parameters.get("positive") else None,
         "tol": parameters.get("tol", 1e-4) / TOL_RATIO,
         "max_iter": max(max_iter, 1),
-        # This is how joblib shares the cores among its processes.
-        "n_threads": int(threads) or None if threads.isdecimal() else None,
         "progress": "auto" if parameters.get("verbose") else False,
         "on_warning": _warn_of_convergence,
     }
+
+
+def _by_position(factors: Any, names: Any) -> Any:
+    """Where the columns have no names, a Series counts as a list."""
+    if not hasattr(factors, "keys"):
+        return factors
+    if names is None:
+        if isinstance(factors, Mapping):
+            raise ValueError("penalty_factor can be given by name only if X has named columns")
+        return np.asarray(factors)
+    if unknown := set(factors.keys()) - set(names):
+        raise ValueError(f"penalty_factor names {unknown.pop()!r}, not a column of X")
+    return [factors.get(name, 1) for name in names]
 
 
 def _warn_of_convergence(warning: Warning) -> None:

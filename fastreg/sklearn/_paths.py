@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 import fastreg as fr
-from fastreg.sklearn._base import iterations, precision_of
+from fastreg.sklearn._base import iterations, precision_of, read_weights
 from fastreg.sklearn._parameters import (
     check_parameters,
     grid_options,
@@ -18,6 +18,7 @@ from fastreg.sklearn._parameters import (
 
 SOLVER_PARAMETERS = {
     "do_screening",
+    "early_stopping",
     "max_iter",
     "random_state",
     "sample_weight",
@@ -38,14 +39,18 @@ def enet_path(
     params |= {"l1_ratio": l1_ratio, "eps": eps, "alphas": alphas, "positive": positive}
     params |= {"standardize": standardize, "penalty_factor": penalty_factor, "verbose": verbose}
     check_parameters(params)
-    X, y = X if sparse.issparse(X) else np.asarray(X), y.toarray() if sparse.issparse(y) else y
-    outputs = np.shape(y)[1:]
+    labels = list(getattr(X, "columns", []))
+    names = labels if labels and all(isinstance(label, str) for label in labels) else None
+    # As plain arrays, rows pair by position whatever their index.
+    X = X if sparse.issparse(X) else np.asarray(X)
+    y = y.toarray() if sparse.issparse(y) else np.asarray(y)
+    outputs = y.shape[1:]
     if outputs and positive:
         raise ValueError("positive=True cannot be combined with a y of several columns")
-    options = solver_options(params) | grid_options(alphas, eps, l1_ratio)
+    options = solver_options(params, names) | grid_options(alphas, eps, l1_ratio)
     if coef_init is not None:
         options["warm_start"] = starting_model(coef_init, options.get("lambdas", [np.inf])[0])
-    weights = params.get("sample_weight")
+    weights = read_weights(params.get("sample_weight"), y)
     path = fr.enet_path(X, y, l1_ratio=l1_ratio, multi_task=True, sample_weight=weights, **options)
     coefs = np.moveaxis(path.coefs.reshape(len(path), *outputs, -1), 0, -1)
     coefs = coefs.astype(precision_of(X), copy=False)

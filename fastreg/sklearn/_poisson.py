@@ -1,4 +1,4 @@
-"""Poisson regression with a ridge penalty."""
+"""Poisson regression."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,6 +10,7 @@ from sklearn.metrics import d2_tweedie_score
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastreg.sklearn._base import Adapter, iterations
+from fastreg.sklearn._versions import default_of
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -17,7 +18,8 @@ class PoissonRegressor(Adapter, sk.PoissonRegressor):
     """`sklearn.linear_model.PoissonRegressor`, with `standardize`, `penalty_factor` and `path_`."""
 
     alpha: float = 1.0
-    solver: str = "lbfgs"
+    l1_ratio: float = 0.0
+    solver: str = default_of(sk.PoissonRegressor, "solver")
     max_iter: int = 100
     tol: float = 1e-4
     warm_start: bool = False
@@ -26,10 +28,10 @@ class PoissonRegressor(Adapter, sk.PoissonRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fits the model at `alpha`."""
         data = self._read(X, y, sample_weight)
-        path = self._fit_path(data, 0.0, lambdas=[self.alpha], family="poisson")
+        path = self._fit_path(data, self.l1_ratio, lambdas=[self.alpha], family="poisson")
         self._keep_regression(data, path.coefs[0], path.intercepts[0])
         self._keep_path(path)
-        self.n_iter_ = iterations(path).item()
+        self.n_iter_, self.solver_ = iterations(path).item(), self.solver
         return self
 
     def predict(self, X: Any) -> NDArray:

@@ -23,19 +23,16 @@ class CrossValidated(Adapter):
     def _route(self, data: Data, params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """The metadata for the splitter, and for the scorer."""
         weights = {} if data.weights is None else {"sample_weight": data.weights}
-        if get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, "fit", **weights, **params)
-            return routed["splitter"]["split"], routed.get("scorer", {}).get("score", {})
-        if params:
-            raise ValueError(
-                f"passing {sorted(params)} to {type(self).__name__}.fit is only supported if "
-                "enable_metadata_routing=True, which sklearn.set_config sets"
-            )
-        return {}, weights
+        self._check_metadata(params)
+        if not get_config()["enable_metadata_routing"]:
+            return {}, weights
+        routed = process_routing(self, "fit", **weights, **params)
+        return routed["splitter"]["split"], routed.get("scorer", {}).get("score", {})
 
     def _split(self, data: Data, params: dict[str, Any]) -> list[Split]:
         splitter = check_cv(self.cv, data.y, classifier=is_classifier(self))
-        return list(splitter.split(data.X, data.y, **params))
+        rows = np.arange(len(data.y))  # turns masks and negative indices into positions
+        return [(rows[train], rows[test]) for train, test in splitter.split(*data[:2], **params)]
 
     def _choose(self, losses: NDArray, strengths: NDArray) -> tuple[int, int]:
         """The best position in (folds, penalties, l1 ratios) losses, or the first among equals.

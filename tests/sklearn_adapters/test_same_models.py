@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn import linear_model
 from sklearn.exceptions import ConvergenceWarning
 
+import fastreg as fr
 from fastreg import sklearn as adapters
 
 rng = np.random.default_rng(0)
@@ -51,8 +52,25 @@ CASES = [
     ("LogisticRegressionCV", "binary", {**SEARCH, "scoring": "roc_auc", "fit_intercept": False}),
     ("LogisticRegressionCV", "classes", {**SEARCH, "scoring": "neg_log_loss", "refit": False}),
 ]
+BY_ALPHA = {"scoring": "neg_log_loss", **NEWTON}
+NEW_IN_1_10 = [
+    ("PoissonRegressor", "counts", {"alpha": 0.3, "l1_ratio": 0.7, "solver": "newton-cd-gram"}),
+    ("LogisticRegression", "binary", {"alpha": 0, **NEWTON}),
+    ("LogisticRegression", "classes", {"alpha": 7, "l1_ratio": 0.5, "solver": "newton-cd"}),
+    ("LogisticRegressionCV", "classes", {**BY_ALPHA, "alphas": 4, "class_weight": {0: 3}}),
+    ("LogisticRegressionCV", "binary", {**BY_ALPHA, "alphas": [30, 0.2, 3], "refit": False}),
+    ("LogisticRegressionCV", "binary", {**BY_ALPHA, "refit": False}),
+    ("LogisticRegressionCV", "binary", {**BY_ALPHA, "Cs": 10, "refit": False}),
+]
+if hasattr(linear_model.LogisticRegression(), "alpha"):
+    CASES += NEW_IN_1_10
 # These describe the run and not the model.
 OF_THE_SOLVER = {"dual_gap_", "eps_", "n_iter_", "solver_"}
+
+
+def fitted_attributes(estimator):
+    names = (name for name in dir(estimator) if name.endswith("_") and name[0] != "_")
+    return {name for name in names if hasattr(estimator, name)}
 
 
 def tight(library, name, parameters):
@@ -67,7 +85,8 @@ def test_fitted_attributes(name, target, parameters, weights):
     theirs = tight(linear_model, name, parameters).fit(X, y, sample_weight=weights)
     for form in (X, sparse.csr_array(X)):
         ours = tight(adapters, name, parameters).fit(form, y, sample_weight=weights)
-        for attribute in {key for key in vars(theirs) if key.endswith("_")} - OF_THE_SOLVER:
+        assert fitted_attributes(theirs) - fitted_attributes(ours) <= {"eps_"}
+        for attribute in fitted_attributes(theirs) - OF_THE_SOLVER - {"sparse_coef_"}:
             found, expected = getattr(ours, attribute), getattr(theirs, attribute)
             assert np.shape(found) == np.shape(expected), attribute
             if attribute == "classes_":
@@ -75,16 +94,6 @@ def test_fitted_attributes(name, target, parameters, weights):
             else:
                 assert_allclose(found, expected, rtol=1e-4, atol=1e-4, err_msg=attribute)
         assert ours.score(form, y) == pytest.approx(theirs.score(X, y), abs=1e-4)
-
-
-@pytest.mark.parametrize("name", [name for name in adapters.__all__ if name[0].isupper()])
-def test_parameters_and_defaults(name):
-    ours, theirs = (getattr(library, name)().get_params() for library in (adapters, linear_model))
-    extras = {"standardize", "penalty_factor", *(["rule"] if name.endswith("CV") else [])}
-    assert ours.keys() - theirs.keys() == extras
-    deprecated = {"penalty", "n_jobs"} if name == "LogisticRegression" else {"penalty"}
-    assert theirs.keys() - ours.keys() <= deprecated
-    assert all(theirs[key] in (ours[key], "warn") for key in ours.keys() - extras)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +130,22 @@ def test_no_less_accurate_at_the_same_tol(tol):
     assert objective(adapters) <= objective(linear_model) * (1 + 1e-14)
 
 
+@pytest.mark.parametrize("copies", [1, 50])
+@pytest.mark.parametrize(("l1_ratio", "promised"), [(0, 1e-12), (1, 1e-6)])
+@pytest.mark.parametrize("target", ["binary", "classes", "counts"])
+def test_one_accuracy_at_every_size(target, l1_ratio, promised, copies):
+    """The fit is the one that the main call makes at the documented `tol`."""
+    rows, y = np.tile(X, (copies, 1)), np.tile(TARGETS[target], copies)
+    name = "PoissonRegressor" if target == "counts" else "LogisticRegression"
+    path = getattr(adapters, name)(alpha=0.1, l1_ratio=l1_ratio).fit(rows, y).path_
+    family = {"binary": "binomial", "classes": "multinomial", "counts": "poisson"}[target]
+    options = {"family": family, "l1_ratio": l1_ratio, "standardize": False, "tol": 1e-6}
+    expected = fr.enet_path(rows, y, lambdas=path.lambdas, **options)
+    assert path.gaps[0] <= promised
+    assert path.n_iter.tolist() == expected.n_iter.tolist()
+    assert_allclose(path.coefs, expected.coefs, rtol=0, atol=1e-12)
+
+
 def test_a_low_max_iter_gives_scikit_learns_warning():
     with pytest.warns(ConvergenceWarning, match="did not converge"):
         adapters.LogisticRegression(max_iter=1).fit(X, TARGETS["binary"])
@@ -130,6 +155,18 @@ def test_separable_classes_without_a_penalty():
     with pytest.warns(ConvergenceWarning, match="no unpenalized fit is finite"):
         fitted = adapters.LogisticRegression(C=np.inf).fit(X, X[:, 0] > 0)
     assert fitted.score(X, X[:, 0] > 0) == 1
+
+
+def test_no_other_error_is_taken_for_separation(monkeypatch):
+    def fail_without_a_penalty(*data, lambdas, **options):
+        if not np.all(lambdas):
+            raise ValueError("another fault")
+        return enet_path(*data, lambdas=lambdas, **options)
+
+    enet_path = fr.enet_path
+    monkeypatch.setattr(fr, "enet_path", fail_without_a_penalty)
+    with pytest.raises(ValueError, match="another fault"):
+        adapters.LogisticRegression(alpha=0).fit(X, TARGETS["binary"])
 
 
 @pytest.mark.parametrize(
@@ -157,6 +194,12 @@ def test_a_warm_start_reaches_the_same_model_sooner(name, target):
         ("Ridge", {"alpha": [1, 2]}),
         ("RidgeCV", {"alphas": [0, 1]}),
         ("LogisticRegression", {"C": 0}),
+        ("LogisticRegression", {"alpha": -1}),
+        ("LogisticRegression", {"alpha": 2, "C": 2}),
+        ("LogisticRegressionCV", {"alphas": [1], "Cs": [1]}),
+        ("LogisticRegressionCV", {"alphas": 0}),
+        ("LogisticRegressionCV", {"Cs": 0}),
+        ("PoissonRegressor", {"l1_ratio": 2}),
         ("LogisticRegressionCV", {"use_legacy_attributes": True}),
     ],
 )

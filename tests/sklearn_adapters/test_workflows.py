@@ -81,6 +81,13 @@ def test_groups_and_weights_are_routed(name):
         getattr(adapters, name)().fit(X, target_for(name), groups=GROUPS)
 
 
+def test_metadata_that_nothing_requests_is_refused():
+    with pytest.raises(ValueError, match="enable_metadata_routing"):
+        adapters.LogisticRegression().fit(X, y > 0, weights=WEIGHTS)
+    with config_context(enable_metadata_routing=True), pytest.raises(TypeError, match="weights"):
+        adapters.LogisticRegression().fit(X, y > 0, weights=WEIGHTS)
+
+
 @pytest.mark.parametrize("name", [name for name in NAMES if not name.endswith("CV")])
 def test_standardize_is_a_scaler_in_front(name):
     estimator, target = getattr(adapters, name)(), target_for(name)
