@@ -46,6 +46,19 @@ sanitize:
 	$(MAKE) test VENV=$(SANITIZED)/venv BUILD_OPTIONS='$(SANITIZER_BUILD)' \
 		TEST_ENV='$(SANITIZER_ENV)' ARGS='--capture=sys $(ARGS)'
 
+# Any target on the newest Python, as in `make test-newest`. The newest releases of the libraries
+# do not install on the oldest.
+NEWEST_VERSION ?= 3.15
+NEWEST := build/python$(NEWEST_VERSION)
+NEWEST_PYTHON := $(NEWEST)/conda/bin/python
+
+%-newest: $(NEWEST_PYTHON)
+	$(MAKE) $* PYTHON=$< VENV=$(NEWEST)/venv BUILD_OPTIONS=-Cbuild-dir=$(NEWEST)/objects
+
+$(NEWEST_PYTHON):
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(NEWEST)/conda \
+		--override-channels --channel conda-forge python=$(NEWEST_VERSION)
+
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
