@@ -11,6 +11,12 @@ from scipy import sparse
 from fastreg._types import Flags, Floats, Indices
 
 
+def brief(value: object) -> str:
+    """A value as a message shows it, however large it is."""
+    text = repr(value)
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
 def position(index: Collection[int]) -> str:
     words = zip(("row", "column"), index, strict=False)
     return ", ".join(f"{word} {number}" for word, number in words) or "its only position"
@@ -21,7 +27,7 @@ def refuse(name: str, values: NDArray, bad: Flags, rule: str) -> None:
     if np.count_nonzero(bad):
         index = tuple(np.argwhere(bad)[0])
         where = f" at {position(index)}" if values.ndim > 1 else f" at index {index[0]}"
-        raise ValueError(f"{name} must be {rule}, but holds {values[index]}{where}")
+        raise ValueError(f"{name} must be {rule}, but holds {values[index]!s:.80}{where}")
 
 
 def unmasked(name: str, values: Any) -> NDArray:
@@ -30,10 +36,21 @@ def unmasked(name: str, values: Any) -> NDArray:
         raise ValueError(f"{name} has a masked value at {position(np.argwhere(values.mask)[0])}")
     if sparse.issparse(values):
         raise TypeError(f"{name} cannot be sparse: convert it with toarray()")
+    if type(values).__module__.startswith("pyarrow"):
+        return _from_arrow(values)
     try:
         return np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
+
+
+def _from_arrow(values: Any) -> NDArray:
+    """Arrow's own conversion gives a dictionary's nulls one of its values."""
+    if hasattr(values, "columns"):
+        return np.column_stack([_from_arrow(column) for column in values.columns])
+    if getattr(values, "null_count", 0) and hasattr(values.type, "value_type"):
+        return np.fromiter(values.to_pylist(), object)
+    return np.asarray(values)
 
 
 def real_array(name: str, values: Any) -> NDArray:
@@ -52,7 +69,9 @@ def real_array(name: str, values: Any) -> NDArray:
     if not bad.any():
         return array.real.astype(float)
     index = tuple(map(int, np.unravel_index(bad.argmax(), bad.shape)))
-    raise TypeError(f"{name} must hold real numbers, but has {array[index]!r} at {position(index)}")
+    raise TypeError(
+        f"{name} must hold real numbers, but has {brief(array[index])} at {position(index)}"
+    )
 
 
 def _is_number(value: object) -> bool:
@@ -93,16 +112,22 @@ def read_labels(name: str, values: Any, length: int, per: str) -> tuple[NDArray,
             f"{name} must have a label for each of X's {length} {per}s, not {labels.shape}"
         )
     labels = labels.reshape(length)
+    if labels.dtype.kind in "SU" and isinstance(values, list | tuple):
+        _refuse_missing(name, np.array(values, object).reshape(length))  # NaN became "nan"
     if labels.dtype.kind in "OT":
-        # Only a missing value is unequal to itself; pandas' NA is not even that.
-        missing = [label is None or str(label == label) != "True" for label in labels]
-        refuse(name, labels, np.array(missing), "free of missing values")
+        _refuse_missing(name, labels)
         if len({isinstance(label, str) for label in labels}) > 1:
             raise TypeError(f"{name} mixes text with labels of other types")
         plain = np.array(labels.tolist())
         labels = plain if plain.shape == labels.shape else labels
     refuse(name, labels, labels != labels, "free of missing values")
     return np.unique(labels, return_inverse=True)
+
+
+def _refuse_missing(name: str, labels: NDArray) -> None:
+    # Only a missing value is unequal to itself; pandas' NA is not even that.
+    missing = [label is None or str(label == label) != "True" for label in labels]
+    refuse(name, labels, np.array(missing), "free of missing values")
 
 
 def read_weights(values: Any, n: int) -> Floats:
@@ -124,7 +149,7 @@ def number(
     if type(value) is not float:
         value = value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else value
         if isinstance(value, bool) or not isinstance(value, Real):
-            raise TypeError(f"{name} must be a number, not {value!r}")
+            raise TypeError(f"{name} must be a number, not {brief(value)}")
     if not (low <= value <= high and abs(value) < np.inf) or (strict and value == low):
         rule = f"above {low}" if strict else f"at least {low}"
         rule += f" and at most {high}" if high < np.inf else " and finite"
@@ -134,7 +159,7 @@ def number(
 
 def integer(name: str, value: Any, low: int) -> int:
     if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
-        raise TypeError(f"{name} must be an integer, not {value!r}")
+        raise TypeError(f"{name} must be an integer, not {brief(value)}")
     if value < low:
         raise ValueError(f"{name} must be at least {low}, not {value}")
     return int(value)
@@ -142,13 +167,15 @@ def integer(name: str, value: Any, low: int) -> int:
 
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
+        raise TypeError(f"{name} must be True or False, not {brief(value)}")
     return bool(value)
 
 
 def choice(name: str, value: Any, allowed: Collection[str]) -> str:
     if not (isinstance(value, str) and value in allowed):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
+        raise ValueError(
+            f"{name} must be one of {', '.join(map(repr, allowed))}, not {brief(value)}"
+        )
     return value
 
 

@@ -1,11 +1,13 @@
 """Between the caller's y and the numbers that a family models."""
 
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastreg._checks import per_row_and_output, read_labels, refuse, unmasked
+from fastreg._checks import brief, per_row_and_output, read_labels, refuse, unmasked
 from fastreg._families.losses import FAMILIES
 from fastreg._types import Floats, Indices
 
@@ -40,8 +42,10 @@ def _holds_labels(y: Any) -> bool:
     y = unmasked("y", y)
     if y.ndim > 1 and y.shape[1] > 1:
         return False
+    if y.dtype == object and all(isinstance(value, Real | Decimal) for value in y.flat):
+        y = y.astype(float)
     are_shares = y.dtype.kind == "f" and y.size and y.min() >= 0 and y.max() <= 1
-    return not (are_shares and ((y > y.min()) & (y < y.max())).any())
+    return not (are_shares and ((y > 0) & (y < 1)).any())
 
 
 def _encode(
@@ -51,16 +55,25 @@ def _encode(
     if classes is not None:
         positions = {label: k for k, label in enumerate(classes.tolist())}
         if unknown := [label for label in found.tolist() if label not in positions]:
-            raise ValueError(f"{name} holds the class {unknown[0]!r}, which the fit has not seen")
+            raise ValueError(
+                f"{name} holds the class {brief(unknown[0])}, which the fit has not seen"
+            )
         return classes, np.array([positions[label] for label in found.tolist()])[codes]
     if found.dtype.kind in "fc":
         refuse(name, found[codes], ~np.isfinite(found)[codes], "finite")
     if len(found) < 2:
-        raise ValueError(f"{name} holds only one class, {found.tolist()[0]!r}: it needs at least 2")
+        raise ValueError(
+            f"{name} holds only one class, {brief(found.tolist()[0])}: it needs at least 2"
+        )
     if family == "binomial" and len(found) > 2:
         raise ValueError(f"{name} holds {len(found)} classes: use family='multinomial'")
     if found.dtype.kind == "f" and len(found) > max(20, n / 2) and (found % 1).any():
         raise ValueError(f"{name} holds {len(found)} different fractions, which are hardly classes")
+    if len(found) > max(100, n / 2):
+        raise ValueError(
+            f"{name} holds {len(found)} different values in {n} rows, which are hardly classes. "
+            "For numbers, use family='gaussian' or 'poisson'"
+        )
     return found, codes
 
 

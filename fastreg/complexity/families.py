@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastreg._checks import finite_floats, refuse, unmasked
+from fastreg._checks import brief, finite_floats, refuse, unmasked
 from fastreg._types import Floats, Indices
 from fastreg.complexity.features import FeatureMap
 from fastreg.complexity.inputs import require_memory
@@ -95,7 +95,7 @@ def read_family(
     if not callable(features):
         raise TypeError(
             "features must be a Polynomial, a RandomFeatures or a function of X and a size, "
-            f"not {features!r}"
+            f"not {brief(features)}"
         )
     if sizes is None and not isinstance(features, FeatureMap):
         raise TypeError("give sizes, or features with a size of their own, such as Polynomial(10)")
