@@ -33,7 +33,7 @@ def enet_path(X: Any, y: Any, *, l1_ratio: Any = 0.5, **options: Any) -> Path:
       in the caller's units either way.
     - `intercept=True`: fit an unpenalized intercept.
     - `sample_weight`: a weight for each row.
-    - `offset`: a fixed term in each row's linear predictor. `predict` needs it again.
+    - `offset`: a fixed term in each row's linear predictor. `predict` then needs one too.
     - `penalty_factor`: one for each column, or a dict by name. 0 leaves a column unpenalized, and
       inf leaves it out.
     - `bounds`: (lower, upper), which contain 0. Each is a number, one for each column, or a dict.
@@ -53,8 +53,8 @@ def enet_path(X: Any, y: Any, *, l1_ratio: Any = 0.5, **options: Any) -> Path:
 
     Cross-validation:
 
-    - `cv`: a number of folds, a label for each row, a list of (train, test), a scikit-learn
-      splitter, or "loo".
+    - `cv`: a number of folds, a label for each row (-1 is never held out), a list of
+      (train, test), a scikit-learn splitter, or "loo".
     - `cv_groups`: a label for each row, for a splitter that takes groups.
     - `metric="deviance"`: or "mse", "mae", "auc", "misclassification", or a function of
       (y, predicted) for which lower is better.

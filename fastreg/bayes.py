@@ -8,7 +8,6 @@ import numpy as np
 
 from fastreg._checks import flag, memory_for, number
 from fastreg._design.moments import Moments
-from fastreg._design.read import read_for_prediction
 from fastreg._methods.ridge import decompose, refuse_if_too_large_to_factor
 from fastreg._problem.problem import read_problem
 from fastreg._solver.sample import summarize
@@ -95,11 +94,12 @@ class Posterior:
 
         The standard deviation counts the noise, the coefficients and the intercept.
         """
-        means, p = self.model.predict(X, offset=offset), self.model.n_features
         if not flag("return_sd", return_sd):
-            return means
-        design, _, columns = read_for_prediction(X, self.model.feature_names, p, np.arange(p))
-        n = len(means)
+            return self.model.predict(X, offset=offset)
+        p = self.model.n_features  # a coefficient of 0 is still uncertain
+        data, columns = self.model._read(X, offset, np.arange(p))
+        means = self.model._apply(data, columns[self.model.columns], self.intercept)
+        design, n = data.design, len(means)
         coordinates, squares = np.zeros((n, len(self._directions))), np.zeros(n)
         with Team(1) as team:
             for run in split(p, 1 + n * p // (8 * BLOCK_VALUES)):
@@ -165,7 +165,8 @@ def _assemble(
     model = Model(
         columns=trace.columns[values != 0], values=values[values != 0], n_features=p,
         feature_names=problem.names, l1_ratio=0.0, intercept=float(trace.intercepts[0, 0]),
-        has_offset=problem.offset is not None, lam=lam, gap=0.0, converged=True,
+        has_offset=problem.offset is not None, has_numbered_columns=problem.has_numbered_columns,
+        lam=lam, gap=0.0, converged=True,
     )  # fmt: skip
     units = moments.inverse_spread if problem.options.standardize else np.ones(p)
     prior_sd = units * np.sqrt(prior_var / (1 if problem.factors is None else problem.factors))

@@ -2,20 +2,23 @@
 
 from collections.abc import Callable
 from itertools import accumulate, product
+from operator import call
 from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
-from dask.task_spec import Alias, Task, TaskRef
+from dask.core import flatten
+from dask.task_spec import Task, TaskRef
 from numpy.typing import NDArray
 
 from fastreg._design import chunk_tasks as tasks
 from fastreg._design.base import Design, Result, as_array, keep_products
 from fastreg._design.dense import DenseDesign
-from fastreg._design.graph import Graph, as_list, inline
+from fastreg._design.graph import Graph, as_list, inline, source_of
 from fastreg._design.moments import Scatter
 from fastreg._design.read import Names
 from fastreg._design.streamed import StreamedDesign, log_pass
+from fastreg._design.survey import Chunks
 from fastreg._threads import Team
 from fastreg._types import Floats, Indices
 
@@ -56,11 +59,10 @@ def _compact(weights: Floats) -> Floats | float:
 class ChunkedDesign(StreamedDesign):
     """To the solvers it is dense: gathered columns are, even if the chunks are sparse."""
 
-    def __init__(self, X: da.Array) -> None:
-        super().__init__((int(X.shape[0]), int(X.shape[1])), X.dtype, KEPT_SHARE)
-        # Optimizing would rename the chunks, which a y that is made from them has to share.
-        self.X, self._source = X, dict(X.__dask_graph__())
-        self.bands, self.panels = map(_runs, X.chunks)
+    def __init__(self, X: Chunks) -> None:
+        super().__init__((int(sum(X.sizes[0])), int(sum(X.sizes[1]))), X.dtype, KEPT_SHARE)
+        self.X, self._source = X, X.source
+        self.bands, self.panels = map(_runs, X.sizes)
         self._summed: Summed | None = None
         self._recent_bands: dict[int, Any] = {}
 
@@ -69,17 +71,17 @@ class ChunkedDesign(StreamedDesign):
         return super().pass_cost + CHUNK_COST * len(self.bands) * len(self.panels)
 
     def _chunk(self, i: int, j: int) -> Task:
-        shape = self.X.chunks[0][i], self.X.chunks[1][j]
+        shape = self.X.sizes[0][i], self.X.sizes[1][j]
         corner = self.bands[i].start, self.panels[j].start
-        return inline(tasks.checked, TaskRef((self.X.name, i, j)), shape, self.dtype, corner)
+        return inline(tasks.checked, self.X.grid[i][j], shape, self.dtype, corner)
 
     def _band(self, i: int) -> Task:
         if len(self.panels) > 1:
-            self.require_room(self.X.chunks[0][i] * self.shape[1], "joining a row of X's chunks")
+            self.require_room(self.X.sizes[0][i] * self.shape[1], "joining a row of X's chunks")
         return inline(tasks.side_by_side, *(self._chunk(i, j) for j in self.panels))
 
     def _log(self, purpose: str, bands: Any, panels: Any) -> None:
-        heights, widths = self.X.chunks
+        heights, widths = self.X.sizes
         n_values = sum(heights[i] for i in bands) * sum(widths[j] for j in panels)
         log_pass(purpose, n_values / self.n_values)
 
@@ -128,7 +130,7 @@ class ChunkedDesign(StreamedDesign):
                 graph.task(tasks.products, chunk, shift, own, square)
                 for chunk, own in zip(chunks, vectors, strict=True)
             ]
-            if self.shape[0] * self.X.chunks[1][j] * self.dtype.itemsize > WAITING_BYTES:
+            if self.shape[0] * self.X.sizes[1][j] * self.dtype.itemsize > WAITING_BYTES:
                 shortlister.most = 0
             digested = graph.task(shortlister, graph.tree(tasks.total, terms))
             waiting = chunks if shortlister.most else []
@@ -208,12 +210,12 @@ class ChunkedDesign(StreamedDesign):
         self, y: da.Array, parts: list[Indices] | None, weights: Floats, intercept: bool
     ) -> Floats:
         """Computes y, which may be made from X, in the pass for the next call of `scatters`."""
-        if y.chunks != (chunks := (self.X.chunks[0], *((size,) for size in y.shape[1:]))):
+        if y.chunks != (chunks := (self.X.sizes[0], *((size,) for size in y.shape[1:]))):
             y = y.rechunk(chunks)
-        graph, labels = Graph(self._source, dict(y.__dask_graph__())), self._labels(parts)
-        Ys = []
+        graph, labels = Graph(self._source, source_of(y.__dask_graph__())), self._labels(parts)
+        keys, Ys = list(flatten(y.__dask_keys__())), []
         for i, rows in self.bands.items():
-            key, corner = (y.name, i, 0)[: 1 + y.ndim], (rows.start, 0)[: y.ndim]
+            key, corner = keys[i], (rows.start, 0)[: y.ndim]
             shape = y.chunks[0][i], *y.shape[1:]
             chunk = inline(tasks.checked, TaskRef(key), shape, y.dtype, corner, "y")
             Ys.append(graph.task(tasks.as_responses, chunk))
@@ -247,7 +249,7 @@ class ChunkedDesign(StreamedDesign):
         with self._lock:
             recent = self._recent_bands
             if i not in recent:
-                size = max(self.X.chunks[0]) * self.shape[1]
+                size = max(self.X.sizes[0]) * self.shape[1]
                 self.require_room(size, "a row of X's chunks")
                 self._log("a run of rows", [i], self.panels)
                 graph = Graph(self._source)
@@ -271,7 +273,7 @@ class ChunkedDesign(StreamedDesign):
 
     def multiply(self, columns: Indices, coefs: Floats, rows: Indices | None = None) -> Floats:
         if len(columns) <= self.kept.capacity:  # the folds of a path all want much the same columns
-            kept = DenseDesign(self._columns(columns).T, may_read=False)
+            kept = DenseDesign(self.columns(columns).T, may_read=False)
             return kept.multiply(np.arange(len(columns)), coefs, rows)
         rows = np.arange(self.shape[0]) if rows is None else rows
         self.require_room(len(rows) * len(coefs), f"{len(coefs)} predictions for {len(rows)} rows")
@@ -287,8 +289,11 @@ class ChunkedDesign(StreamedDesign):
             result[own] = piece
         return result
 
-    def lazy_product(self, columns: Indices, coefs: Floats, names: Names | None) -> da.Array:
-        """X[:, columns] @ coefs.T, which refuses a value that is not finite when it is computed."""
+    def lazy_product(
+        self, columns: Indices, coefs: Floats, names: Names | None, finish: Callable,
+        offset: Floats | None,
+    ) -> da.Array:  # fmt: skip
+        """`finish(X[:, columns] @ coefs.T, offset)` by runs of rows. It refuses NaN and inf."""
         graph = Graph(self._source)
 
         def task(i: int, j: int, *arguments: TaskRef) -> TaskRef:
@@ -296,7 +301,12 @@ class ChunkedDesign(StreamedDesign):
             own = None if names is None else names[self.panels[j]]
             return graph.task(tasks.predict, *arguments, own, corner)
 
-        for k, piece in enumerate(self._multiplied(graph, columns, coefs, task, self.bands)):
-            graph.tasks[graph.name, k, 0] = Alias((graph.name, k, 0), piece.key)
-        chunks = tuple(self.X.chunks[0][i] for i in self.bands), (len(coefs),)
-        return da.Array(graph.tasks, graph.name, chunks, meta=np.empty((0, 0)))
+        products = self._multiplied(graph, columns, coefs, task, self.bands)
+        shared, empty = graph.shared(finish), finish(np.zeros((1, len(coefs))), None)[:0]
+        pieces = {
+            i: graph.task(call, shared, own, None if offset is None else offset[rows])
+            for own, (i, rows) in zip(products, self.bands.items(), strict=True)
+        }
+        # Empty chunks stay, so that the result lines up with a frame's partitions.
+        heights, nothing = self.X.sizes[0], graph.shared(empty)
+        return graph.stacked([pieces.get(i, nothing) for i in range(len(heights))], heights, empty)

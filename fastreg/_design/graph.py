@@ -1,23 +1,40 @@
 """The Dask graph of one pass. All its inputs are in it, so a lost worker's tasks can be redone."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 from uuid import uuid4
 
+import dask.array as da
+import numpy as np
 from dask.delayed import Delayed
-from dask.task_spec import DataNode, Task, TaskRef
+from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
+from dask.task_spec import Alias, DataNode, Task, TaskRef
+
+from fastreg._design.shuffles import in_fixed_order
 
 FAN_IN = 4
+
+
+def source_of(tasks: Any, backwards: bool = False) -> HighLevelGraph:
+    """A collection's graph, ready for any number of passes. Its layers hold the annotations.
+
+    Optimizing would rename an array's chunks, which a y that is made from them has to share.
+    """
+    if not isinstance(tasks, HighLevelGraph):
+        tasks = HighLevelGraph.from_collections(uuid4().hex, tasks)
+    layers = {
+        name: MaterializedLayer(in_fixed_order(layer, backwards), layer.annotations)
+        for name, layer in tasks.layers.items()
+    }
+    return HighLevelGraph(layers, tasks.dependencies)
 
 
 class Graph:
     """Tasks go in as they are, where `dask.delayed` would search and hash their arguments."""
 
-    def __init__(self, *sources: Mapping) -> None:
-        self.name = f"fastreg-{uuid4().hex}"
+    def __init__(self, *sources: HighLevelGraph) -> None:
+        self.name, self.source = f"fastreg-{uuid4().hex}", HighLevelGraph.merge(*sources)
         self.tasks: dict[Any, Any] = {}
-        for source in sources:
-            self.tasks.update(source)
 
     def task(self, function: Callable, *arguments: Any) -> TaskRef:
         label = getattr(function, "__name__", type(function).__name__)
@@ -38,10 +55,28 @@ class Graph:
             terms = [self.task(combine, *terms[i : i + FAN_IN]) for i in starts]
         return terms[0]
 
+    def _whole(self) -> HighLevelGraph:
+        layers, dependencies = self.source.layers, self.source.dependencies
+        return HighLevelGraph(
+            {**layers, self.name: self.tasks}, {**dependencies, self.name: set(layers)}
+        )
+
     def compute(self, items: list[TaskRef]) -> list[Any]:
         """On the current scheduler."""
         key = self.task(as_list, *items).key
-        return Delayed(key, self.tasks).compute()
+        return Delayed(key, self._whole(), layer=self.name).compute()
+
+    def stacked(self, bands: list[TaskRef], heights: tuple[int, ...], empty: np.ndarray) -> Any:
+        """A Dask array of these runs of rows, which are otherwise like `empty`."""
+        keys: list[Any] = [(self.name, i, *[0] * (empty.ndim - 1)) for i in range(len(bands))]
+        self.tasks |= {key: Alias(key, band.key) for key, band in zip(keys, bands, strict=True)}
+        chunks = heights, *((size,) for size in empty.shape[1:])
+        if not da.array_expr_enabled():
+            return da.Array(self._whole(), self.name, chunks, meta=empty)
+        # Under query planning, Dask has no public way from a graph to an array.
+        from dask.array._array_expr._collection import from_graph
+
+        return from_graph(dict(self._whole()), empty, chunks, keys, self.name)
 
 
 def inline(function: Callable, *arguments: Any) -> Task:

@@ -1,22 +1,26 @@
 """From whatever the caller passed as X to a Design."""
 
 from bisect import bisect_left
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from fastreg._checks import real_array
+from fastreg._checks import brief, real_array
 from fastreg._design.base import Design
 from fastreg._design.dense import DenseDesign
-from fastreg._design.lazy import (
-    frame_as_array,
-    is_lazy,
-    is_lazy_array,
-    is_lazy_frame,
-    with_known_shape,
+from fastreg._design.labels import (
+    Names,
+    as_names,
+    index_of,
+    is_default,
+    match_by_name,
+    numbers,
+    positions_of,
+    refuse_other_orders,
 )
+from fastreg._design.lazy import is_lazy, is_lazy_array, is_lazy_frame, lazy_among
 from fastreg._design.mapped import MappedDesign, is_mapped
 from fastreg._design.sparse import SparseDesign
 from fastreg._types import Flags, Indices
@@ -24,102 +28,174 @@ from fastreg._types import Flags, Indices
 if TYPE_CHECKING:
     from fastreg._design.tables import Table
 
-Names = NDArray[np.str_]
+
+class Data(NamedTuple):
+    design: Design
+    names: Names | None
+    per_row: dict[str, Any]  # y, weights and their like: in memory, and in the order of X's rows
 
 
-def read_design(X: Any, argument: str = "X") -> tuple[Design, Names | None]:
-    """X as a Design, with its column names if it has any. Its values are checked as it is read."""
+def read_data(
+    X: Any, per_row: dict[str, Any], y_may_wait: Callable[[Design], bool] = lambda design: False
+) -> Data:
+    """X with the arguments that have a value for each of its rows.
+
+    A y in Dask stays there if `y_may_wait`, and X is an array that needs no pass beforehand.
+    """
+    if not is_lazy(X):
+        return Data(*read_design(X), _paired(X, per_row))
+    names = None
     if is_lazy_frame(X):
-        return _chunked(frame_as_array(X, argument), argument), _names(_header(X, argument))
-    if is_lazy_array(X):
-        return _chunked(X, argument), None
-    if table := _table(X, argument):
+        (header := _header(X)).to_array()  # refuses a column's type before any is read
+        names = _names(header)
+    elif is_lazy_array(X):
+        _check_form(X)
+    else:
+        raise TypeError(f"X must be a Dask array or DataFrame, not a {type(X).__name__}")
+    from fastreg._design.chunked import ChunkedDesign  # Dask is optional
+    from fastreg._design.survey import Survey
+
+    if (survey := Survey(X, per_row)).is_needed:
+        chunks, per_row = survey.run()
+        assert chunks is not None
+        check_shape(tuple(map(sum, chunks.sizes)))
+        return Data(ChunkedDesign(chunks), names, per_row)
+    design = ChunkedDesign(survey.chunks())
+    waiting = {"y": per_row["y"]} if y_may_wait(design) else {}
+    return Data(design, names, survey.others(waiting))
+
+
+def _paired(X: Any, per_row: dict[str, Any]) -> dict[str, Any]:
+    """For an X that is not in Dask."""
+    if lazy_among(per_row):
+        from fastreg._design.survey import Survey
+
+        return Survey(X, per_row).run()[1]
+    refuse_other_orders({"X": X} | per_row)
+    return per_row
+
+
+def read_design(X: Any) -> tuple[Design, Names | None]:
+    """An X that is not in Dask, with its column names. Its values are checked as it is read."""
+    if table := _table(X):
         return DenseDesign(table.to_array()), _names(table)
-    if is_lazy(X):
-        raise TypeError(f"{argument} must be a Dask array or DataFrame, not a {type(X).__name__}")
     if is_mapped(X) and X.dtype.kind in "biuf":
-        check_shape(argument, X.shape)
-        return MappedDesign(real_array(argument, X)), None
-    return read_in_memory(X, argument), None
+        check_shape(X.shape)
+        return MappedDesign(real_array("X", X)), None
+    return read_in_memory(X), None
 
 
-def read_in_memory(X: Any, argument: str = "X") -> Design:
+def read_in_memory(X: Any) -> Design:
     if sparse.issparse(X):
-        _check_form(argument, X)
-        return SparseDesign(X, argument)
-    array = real_array(argument, X)
-    check_shape(argument, array.shape)
+        _check_form(X)
+        return SparseDesign(X, "X")
+    array = real_array("X", X)
+    check_shape(array.shape)
     return DenseDesign(array)
 
 
-def _check_form(argument: str, X: Any) -> None:
-    check_shape(argument, X.shape)
+def _check_form(X: Any) -> None:
+    check_shape(X.shape)
     if X.dtype.kind not in "biuf":
-        raise TypeError(f"{argument} must hold real numbers, not {X.dtype}")
+        raise TypeError(f"X must hold real numbers, not {X.dtype}")
 
 
-def _chunked(X: Any, argument: str) -> Design:
-    from fastreg._design.chunked import ChunkedDesign  # Dask is optional
-
-    _check_form(argument, X := with_known_shape(X))
-    return ChunkedDesign(X)
-
-
-def _header(frame: Any, argument: str) -> "Table":
+def _header(frame: Any) -> "Table":
     """A Dask frame's columns, without its rows."""
     from fastreg._design.tables import PandasTable
 
-    return PandasTable(frame._meta, argument)
+    return PandasTable(frame._meta, "X")
 
 
 def _names(table: "Table") -> Names | None:
-    return None if (names := table.names()) is None else np.array(names, str)
+    return None if table.is_numbered else np.array(table.names(), str)
+
+
+def labels_of(X: Any, names: Names | None) -> Names | None:
+    """What columns are matched by: X's `names`, or the numbers that pandas has in their place."""
+    is_pandas = names is None and (index_of(X) is not None or is_lazy_frame(X))
+    return numbers(len(X.columns)) if is_pandas else names
 
 
 def read_for_prediction(
-    X: Any, fitted_names: Names | None, n_features: int, used: Indices
-) -> tuple[Design, Names | None, Indices]:
-    """New rows as a Design, with its names and the positions in it of the fit's `used` columns.
+    X: Any, labels: Names | None, n_features: int, used: Indices, per_row: dict[str, Any]
+) -> tuple[Data, Indices]:
+    """New rows, and the positions in them of the fit's `used` columns.
 
-    Columns are matched by name if both X and the fit have names, and otherwise by position.
+    Columns are matched by label if both X and the fit have labels, and otherwise by position.
     """
-    if fitted_names is not None and is_lazy_frame(X) and (given := _header(X, "X").names()):
-        positions = _positions(fitted_names.tolist(), given)
-        return _chunked(frame_as_array(X, "X", positions), "X"), fitted_names, used
-    if fitted_names is not None and (table := _table(X, "X")) and (given := table.names()):
-        if given != (wanted := fitted_names.tolist()):
-            table.keep(_positions(wanted, given))
-        return DenseDesign(table.to_array()), fitted_names, used
-    design, names = read_design(X)
-    if design.shape[1] != n_features:
-        raise ValueError(f"X has {design.shape[1]} columns, but the fit had {n_features}")
-    return design, names, used
+    if _is_row(X, labels):
+        return _read_record(X, labels, used, per_row), np.arange(len(used))
+    table = None if labels is None else _header(X) if is_lazy_frame(X) else _table(X)
+    if table and labels is not None:
+        fitted, given = labels.tolist(), table.names()
+        if given != fitted and match_by_name(fitted, given):
+            positions = positions_of(labels[used].tolist(), given)
+            return _read_columns(X, table, positions, per_row), np.arange(len(used))
+        if not is_lazy(X):  # in one piece, which may need no copy
+            _check_width(len(given), n_features)
+            names = None if table.is_numbered else np.array(given, str)
+            return Data(DenseDesign(table.to_array()), names, _paired(X, per_row)), used
+    data = read_data(X, per_row)
+    _check_width(data.design.shape[1], n_features)
+    return data, used
 
 
-def _table(X: Any, argument: str) -> "Table | None":
+def _check_width(count: int, n_features: int) -> None:
+    if count != n_features:
+        raise ValueError(f"X has {count} columns, but the fit had {n_features}")
+
+
+def _read_columns(X: Any, table: "Table", positions: list[int], per_row: dict[str, Any]) -> Data:
+    """Of a table. If no column is wanted, one of zeros carries the number of rows."""
+    if is_lazy(X):
+        return read_data(X.iloc[:, positions] if positions else X[[]].assign(zero=0), per_row)
+    if not positions:
+        return Data(DenseDesign(np.zeros((X.shape[0], 1))), None, _paired(X, per_row))
+    table.keep(positions)
+    return Data(DenseDesign(table.to_array()), _names(table), _paired(X, per_row))
+
+
+def _is_row(X: Any, labels: Names | None) -> bool:
+    """Whether X is a dict, or a Series with a value for each column rather than for each row."""
+    index = index_of(X)
+    if index is None or X.ndim > 1 or labels is None:
+        return isinstance(X, Mapping) and not sparse.issparse(X)
+    if not is_default(index):
+        return True
+    return len(index) == len(labels) and set(labels) == set(numbers(len(index)))
+
+
+def _read_record(X: Any, labels: Names | None, used: Indices, per_row: dict[str, Any]) -> Data:
+    """From a dict or a Series, which has one row's value for each label."""
+    if labels is None:
+        raise TypeError("X can be a dict only if the fit had named columns")
+    names, values = labels[used], [value for _, value in X.items()]
+    row = np.zeros((1, max(1, len(used))))
+    for j, position in enumerate(positions_of(names.tolist(), as_names("X", X.keys()))):
+        argument = f"X's column {brief(str(names[j]))}"
+        if (value := real_array(argument, values[position])).ndim:
+            raise ValueError(f"{argument} must be one number, as a dict or Series is one row")
+        row[0, j] = value
+    return Data(DenseDesign(row), names, _paired(row, per_row))
+
+
+def _table(X: Any) -> "Table | None":
     if isinstance(X, np.ndarray | list | tuple) or sparse.issparse(X) or is_lazy(X):
         return None
     from fastreg._design.tables import as_table  # narwhals is slow to import
 
-    if table := as_table(X, argument):
-        check_shape(argument, X.shape)
+    if table := as_table(X, "X"):
+        check_shape(X.shape)
     return table
 
 
-def _positions(wanted: list[str], given: list[str]) -> list[int]:
-    positions = {name: j for j, name in enumerate(given)}
-    if missing := [name for name in wanted if name not in positions]:
-        others = f", and {len(missing) - 1} more of its columns" * (len(missing) > 1)
-        raise ValueError(f"X lacks the fit's column {missing[0]!r}{others}")
-    return [positions[name] for name in wanted]
-
-
-def check_shape(argument: str, shape: tuple[int, ...]) -> None:
+def check_shape(shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
         hint = ": use reshape(-1, 1) for one column, or (1, -1) for one row" * (len(shape) == 1)
-        raise ValueError(f"{argument} must have rows and columns, but has shape {shape}{hint}")
+        raise ValueError(f"X must have rows and columns, but has shape {shape}{hint}")
     if 0 in shape:
-        raise ValueError(f"{argument} is empty: it has shape {shape}")
+        raise ValueError(f"X is empty: it has shape {shape}")
 
 
 def refuse_columns(
@@ -133,7 +209,7 @@ def refuse_columns(
         return
 
     def label(j: int) -> str:
-        return f"column {corner[1] + j}" if names is None else f"column {str(names[j])!r}"
+        return f"column {corner[1] + j}" if names is None else f"column {brief(str(names[j]))}"
 
     # Half the mean of finite values cannot overflow.
     if found := _first_not_finite(design, columns, 0.5 / len(columns)):

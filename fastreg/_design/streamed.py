@@ -102,7 +102,7 @@ class StreamedDesign(Design):
         most = int(self.kept.capacity / 2 * share) if quota else 0
         return Shortlister(digest, panel, square, count, most, self.kept.has(panel))
 
-    def _columns(self, columns: Indices) -> NDArray:
+    def columns(self, columns: Indices) -> NDArray:
         """X[:, columns].T, reading only what was not kept."""
         with self._lock:
             is_kept = self.kept.has(columns)
@@ -122,7 +122,7 @@ class StreamedDesign(Design):
 
     def gather(self, columns: Indices, moments: Moments, row_scale: Floats, team: Team) -> Floats:
         self.require_room(len(columns) * self.shape[0], f"{len(columns)} columns of X")
-        values, Z = self._columns(columns), aligned_rows(len(columns), self.shape[0])
+        values, Z = self.columns(columns), aligned_rows(len(columns), self.shape[0])
         center, scale = moments.center[columns], moments.inverse_spread[columns]
         for run in split(len(columns), 1 + Z.size // 2**22):
             block = values[run].T
@@ -132,7 +132,7 @@ class StreamedDesign(Design):
         return Z
 
     def column(self, j: int) -> Floats:
-        return self._columns(np.array([j]))[0].astype(float)
+        return self.columns(np.array([j]))[0].astype(float)
 
 
 class Shortlist(NamedTuple):

@@ -4,7 +4,6 @@ narwhals reads any library's table, but spends longer on each column than a whol
 pandas, Polars and Arrow tables of plain numbers go to NumPy in one call of their own library.
 """
 
-from collections import Counter
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -13,7 +12,8 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from fastreg._checks import real_array
+from fastreg._checks import brief, real_array
+from fastreg._design.labels import as_names, is_default
 
 
 class Table:
@@ -22,12 +22,13 @@ class Table:
     def __init__(self, native: Any, argument: str) -> None:
         self.native, self.argument = native, argument
 
-    def names(self) -> list[str] | None:
-        names = self._labels()
-        if names is not None and len(set(names)) < len(names):
-            ((repeated, _),) = Counter(names).most_common(1)
-            raise ValueError(f"{self.argument} has more than one column named {repeated!r}")
-        return names
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the columns have pandas' default numbers in place of names."""
+        return False
+
+    def names(self) -> list[str]:
+        return as_names(self.argument, self._labels())
 
     def keep(self, positions: list[int]) -> None:
         self.native = nw.from_native(self.native)[:, positions].to_native()
@@ -43,13 +44,13 @@ class Table:
             array[:, j] = (column if is_long else column.cast(nw.Float64)).to_numpy()
         return array
 
-    def _labels(self) -> list[str] | None:
-        return list(map(str, self.native.columns))
+    def _labels(self) -> Any:
+        return self.native.columns
 
     def _not_numbers(self, label: object, dtype: object) -> TypeError:
         return TypeError(
-            f"{self.argument} must hold real numbers, but column {label!r} has type {dtype}. "
-            "Drop it, or encode it as numbers"
+            f"{self.argument} must hold real numbers, but column {brief(label)} has type "
+            f"{dtype!s:.60}. Drop it, or encode it as numbers"
         )
 
 
@@ -68,15 +69,12 @@ class PandasTable(Table):
         array = np.empty(frame.shape, order="F")
         for j, (label, column) in enumerate(frame.items()):
             values = column.to_numpy(object if column.dtype.kind == "O" else float, na_value=np.nan)
-            array[:, j] = real_array(f"{self.argument}'s column {label!r}", values)
+            array[:, j] = real_array(f"{self.argument}'s column {brief(label)}", values)
         return array
 
-    def _labels(self) -> list[str] | None:
-        labels = self.native.columns
-        is_range = isinstance(labels, nw.dependencies.get_pandas().RangeIndex)
-        if is_range and (labels.start, labels.step) == (0, 1):
-            return None
-        return list(map(str, labels.tolist()))
+    @property
+    def is_numbered(self) -> bool:
+        return is_default(self.native.columns)
 
 
 class PolarsTable(Table):

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastreg._checks import integer, read_labels, refuse
+from fastreg._checks import brief, integer, read_labels, refuse
+from fastreg._design.labels import refuse_other_orders
 from fastreg._types import Floats, Indices
 
 FORMS = "a number of folds, a label for each row, (train, test) pairs, a splitter or 'loo'"
@@ -43,10 +44,13 @@ class Folds:
     def atoms(self, limit: int) -> tuple[list[Indices], NDArray, NDArray] | None:
         """At most `limit` sets of rows that no fold splits, and which each trains and tests on."""
         if self.splits is None:
-            if len(self.tests) > limit or self.codes.min() < 0:
+            parts = self.tests
+            if self.codes.min() < 0:
+                parts = [*parts, np.flatnonzero(self.codes < 0)]
+            if len(parts) > limit:
                 return None
-            held = np.eye(len(self.tests), dtype=bool)
-            return self.tests, ~held, held
+            held = np.eye(len(self.tests), len(parts), dtype=bool)
+            return parts, ~held, held
         codes, roles = np.zeros(len(self.codes), np.intp), np.zeros((0, 1), np.int8)
         for fold, rows in enumerate(self.tests):
             train, test = self.training_counts(fold), _counts(rows, len(codes))
@@ -84,10 +88,10 @@ def read_folds(
     if data[2] is not None and not is_splitter:
         raise ValueError("cv_groups needs a splitter as cv. Or pass a label for each row as cv")
     if is_splitter:
-        folds = _from_splits(_split(cv, data), n)
+        folds = _from_splits(_split(cv, data), data[0], n)
     elif isinstance(cv, str | bytes):
         if cv != "loo":
-            raise ValueError(f"cv must be {FORMS}, not {cv!r}")
+            raise ValueError(f"cv must be {FORMS}, not {brief(cv)}")
         codes = np.where(weights > 0, (weights > 0).cumsum() - 1, -1)
         folds = Folds(codes, codes)
     elif isinstance(cv, Integral):
@@ -98,21 +102,24 @@ def read_folds(
         codes[shuffled(counted, seed, strata)] = codes[: len(counted)].copy()
         folds = Folds(codes, codes)
     elif not np.iterable(cv):
-        raise TypeError(f"cv must be {FORMS}, not {cv!r}")
+        raise TypeError(f"cv must be {FORMS}, not {brief(cv)}")
     else:
         items: Any = cv if hasattr(cv, "__len__") else list(cv)
         if not len(items):
             raise ValueError(f"cv must be {FORMS}, but it is empty. A generator serves only once")
         is_column = tuple(getattr(items, "shape", ())[1:]) == (1,)
         is_pairs = not is_column and isinstance(next(iter(items)), tuple | list | np.ndarray)
-        folds = _from_splits(items, n) if is_pairs else _from_labels(items, n)
+        folds = _from_splits(items, data[0], n) if is_pairs else _from_labels(items, n)
     _check_weights(folds, weights)
     return folds
 
 
 def _from_labels(values: Any, n: int) -> Folds:
     names, codes = read_labels("cv", values, n, "row")
-    return Folds(codes, names[codes])
+    labels = names[codes]
+    if names.dtype.kind in "if" and -1 in names:  # never held out, as in a path's `cv.folds`
+        codes = np.where(labels == -1, -1, codes - (labels > -1))
+    return Folds(codes, labels)
 
 
 def _split(splitter: Any, data: tuple[Any, Any, Any]) -> Iterator[Any]:
@@ -120,25 +127,26 @@ def _split(splitter: Any, data: tuple[Any, Any, Any]) -> Iterator[Any]:
         yield from splitter.split(*data)
     except ValueError as error:
         groups = "no cv_groups" if data[2] is None else "these cv_groups"
-        raise ValueError(f"cv cannot split the rows, with {groups}: {error}") from error
+        raise ValueError(f"cv cannot split the rows, with {groups}: {error!s:.300}") from error
 
 
-def _from_splits(pairs: Iterable[Any], n: int) -> Folds:
+def _from_splits(pairs: Iterable[Any], X: Any, n: int) -> Folds:
     splits: list[tuple[Indices | None, Indices]] = []
     codes = np.full(n, -1)
     for fold, pair in enumerate(pairs):
         if not hasattr(pair, "__len__") or len(pair) != 2:
             raise ValueError(f"cv must be {FORMS}, but its item {fold} is not a pair")
-        train, test = (_rows(f"cv's fold {fold}", rows, n) for rows in pair)
+        train, test = (_rows(f"cv's fold {fold}", rows, X, n) for rows in pair)
         codes[test] = fold
         is_the_rest = (_counts(train, n) + _counts(test, n) == 1).all()
         splits.append((None if is_the_rest else train, test))
     return Folds(codes, codes, splits)
 
 
-def _rows(name: str, values: Any, n: int) -> Indices:
+def _rows(name: str, values: Any, X: Any, n: int) -> Indices:
     rows = np.asarray(values)
     if rows.dtype == bool and rows.shape == (n,):
+        refuse_other_orders({"X": X, "mask": values})
         rows = rows.nonzero()[0]
     if rows.ndim != 1 or rows.dtype.kind not in "iu" or not len(rows):
         raise ValueError(f"{name} must list some training rows and some test rows, by position")

@@ -12,9 +12,9 @@ from fastreg._types import Floats
 FEW_RESPONSES = 32
 
 
-def may_share_pass(design: Design, y: Any, offset: Any, options: Options) -> bool:
+def may_share_pass(y: Any, offset: Any, options: Options, design: Design) -> bool:
     """Whether a lazy y can wait for the pass that sums the cross-products."""
-    if not (is_lazy_array(y) and hasattr(design, "compute_with_scatters") and design.prefers_gram):
+    if not (is_lazy_array(y) and design.prefers_gram):
         return False
     is_plain = y.ndim in (1, 2) and y.shape[0] == design.shape[0] and y.dtype.kind in "biuf"
     needs_y_first = offset is not None or hasattr(options.cv, "split")  # "loo" has a split too

@@ -1,9 +1,8 @@
 """The data of a fit, checked and in one form."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,9 @@ from numpy.typing import NDArray
 
 from fastreg._checks import per_row_and_output, read_labels, read_weights, real_array, refuse
 from fastreg._design.base import Design
-from fastreg._design.lazy import computed
-from fastreg._design.read import Names, read_design
+from fastreg._design.labels import Names, by_position, positions_of
+from fastreg._design.lazy import computed, is_lazy
+from fastreg._design.read import labels_of, read_data
 from fastreg._families.losses import FAMILIES, Family
 from fastreg._families.response import read_response
 from fastreg._problem.folds import Folds, read_folds
@@ -20,6 +20,7 @@ from fastreg._problem.large import compute_in_pass, may_share_pass, refuse_what_
 from fastreg._problem.options import Options
 from fastreg._types import Floats, Indices
 
+PER_ROW = ("sample_weight", "offset", "cv", "cv_groups")
 DATA_OPTIONS = ("sample_weight", "offset", "penalty_factor", "bounds", "groups", "cv_groups")
 OPTIONS = frozenset([*DATA_OPTIONS, *Options.__dataclass_fields__])
 
@@ -37,6 +38,11 @@ class Problem:
     classes: NDArray | None = None
     groups: Indices | None = None  # for each column, the number of its group
     folds: Folds | None = None
+    labels: Names | None = None  # the names, or the numbers that pandas has in their place
+
+    @property
+    def has_numbered_columns(self) -> bool:
+        return self.names is None and self.labels is not None
 
     @property
     def family(self) -> Family:
@@ -95,11 +101,12 @@ def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
         guesses = "".join(f"; did you mean {g!r}?" for g in get_close_matches(unknown, OPTIONS, 1))
         raise TypeError(f"there is no option {unknown!r}{guesses}")
     options = Options(**{name: value for name, value in given.items() if name not in DATA_OPTIONS})
-    design, names = read_design(X)
-    n, p = design.shape
-    y_waits = may_share_pass(design, y, given.get("offset"), options)
-    given = computed(given if y_waits else given | {"y": y}, X)
-    y, offset, options.cv = given.get("y", y), given.get("offset"), given.get("cv")
+    per_row = {"y": y} | {name: given[name] for name in PER_ROW if name in given}
+    y_may_wait = partial(may_share_pass, y, given.get("offset"), options)
+    design, names, per_row = read_data(X, per_row, y_may_wait)
+    (n, p), labels, y = design.shape, labels_of(X, names), per_row.pop("y")
+    given = given | per_row
+    offset, options.cv = given.get("offset"), given.get("cv")
     weights = read_weights(given.get("sample_weight"), n)
 
     def folds_for(strata: Indices | None) -> Folds | None:
@@ -107,23 +114,20 @@ def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
             return None
         return read_folds(options.cv, (X, y, given.get("cv_groups")), weights, options.seed, strata)
 
-    factors = _factors(given.get("penalty_factor"), names, p)
-    bounds, folds = _bounds(given.get("bounds"), names, p), None
-    if y_waits:
+    factors = _factors(computed(given.get("penalty_factor")), labels, p)
+    bounds, folds = _bounds(given.get("bounds"), labels, p), None
+    if is_lazy(y):
         refuse_what_cannot_stream(design, options, y.size // n)
         y = compute_in_pass(design, y, folds := folds_for(None), weights, options)
     Y, classes = read_response(options.family, y, n)
     refuse_what_cannot_stream(design, options, len(Y))
     offset = None if offset is None else per_row_and_output("offset", offset, n, len(Y))
     problem = Problem(design, names, Y, weights, offset, factors, bounds, options, classes)
+    problem.labels = labels
     if (groups := given.get("groups")) is not None:
-        problem.groups = _groups(groups, factors, names, p)
-    start = options.warm_start
-    if start is not None and (start.n_features, start.n_outputs) != (p, len(Y)):
-        raise ValueError(
-            f"warm_start was fitted to {start.n_features} columns and {start.n_outputs} outputs, "
-            f"but X has {p} columns and y {len(Y)} outputs"
-        )
+        problem.groups = _groups(computed(groups), factors, labels, p)
+    if options.warm_start is not None:
+        options.warm_start = _warm_start(options.warm_start, labels, p, len(Y))
     problem.folds = folds or folds_for(None if options.cv is None else problem.strata)
     return problem
 
@@ -134,23 +138,24 @@ def refuse_options(call: str, given: dict[str, Any], *names: str) -> None:
             raise TypeError(f"{call} does not take the option {name!r}")
 
 
-def _by_position(name: str, values: Any, names: Names | None) -> dict[int, Any] | None:
-    """If `values` is a mapping from columns' names, or a Series that they index."""
-    is_series = names is not None and hasattr(values, "keys")
-    is_named = is_series and isinstance(next(iter(values.keys()), 0), str)
-    if not (is_named or isinstance(values, Mapping)):
-        return None
-    if names is None:
-        raise ValueError(f"{name} can be given by name only if X has named columns")
-    positions = {label: j for j, label in enumerate(names.tolist())}
-    if unknown := [key for key, _ in values.items() if str(key) not in positions]:
-        raise ValueError(f"{name} names {unknown[0]!r}, which is not a column of X")
-    return {positions[str(key)]: value for key, value in values.items()}
+def _warm_start(start: Any, labels: Names | None, p: int, n_outputs: int) -> Any:
+    """With its columns where X has them."""
+    if (start.n_features, start.n_outputs) != (p, n_outputs):
+        raise ValueError(
+            f"warm_start was fitted to {start.n_features} columns and {start.n_outputs} outputs, "
+            f"but X has {p} columns and y {n_outputs} outputs"
+        )
+    fitted = start._labels
+    if labels is None or fitted is None or set(labels.tolist()) != set(fitted.tolist()):
+        return start
+    columns = np.array(positions_of(fitted[start.columns].tolist(), labels.tolist()), np.intp)
+    order = columns.argsort()
+    return replace(start, columns=columns[order], values=np.asarray(start.values)[..., order])
 
 
 def _per_column(name: str, values: Any, default: float, names: Names | None, p: int) -> Floats:
     """From a scalar, a value for each column, or a mapping from some of the columns' names."""
-    if (named := _by_position(name, values, names)) is not None:
+    if (named := by_position(name, values, names)) is not None:
         values = [named.get(j, default) for j in range(p)]
     array = real_array(name, default if values is None else values).astype(float)
     if array.shape not in ((), (p,)):
@@ -181,7 +186,7 @@ def _bounds(values: Any, names: Names | None, p: int) -> Floats | None:
 
 
 def _groups(values: Any, factors: Floats | None, names: Names | None, p: int) -> Indices | None:
-    if (named := _by_position("groups", values, names)) is not None:
+    if (named := by_position("groups", values, names)) is not None:
         values = [named[j] for j in sorted(named)]
     labels, groups = read_labels("groups", values, p, "column")
     if factors is not None:

@@ -40,13 +40,15 @@ def _read_pair(problem: Problem, pair: Any) -> HeldOut:
     if problem.offset is not None:
         raise ValueError("with an offset, validation must be a fraction of the rows")
     p = problem.design.shape[1]
-    design, names, columns = read_for_prediction(pair[0], problem.names, p, np.arange(p))
+    (design, names, per_row), columns = read_for_prediction(
+        pair[0], problem.labels, p, np.arange(p), {"y_val": pair[1]}
+    )
     with np.errstate(all="ignore"):
         if not np.isfinite(design.multiply(columns, np.full((1, p), 0.5 / p))).all():
             refuse_columns(design, names, columns)
     n = design.shape[0]
     fitted = len(problem.Y), problem.classes
-    Y, _ = read_response(problem.options.family, pair[1], n, fitted, "validation's y")
+    Y, _ = read_response(problem.options.family, per_row["y_val"], n, fitted, "validation's y")
     return HeldOut(design, None, Y.T, np.ones(n))
 
 

@@ -48,8 +48,8 @@ def curve(
     n_threads = usable_cores() if n_threads is None else integer("n_threads", n_threads, 1)
     if cv is not None and test is not None:
         raise ValueError("give cv or test, but not both")
-    inputs, columns = read_inputs(X)
-    n = len(inputs)
+    inputs, columns, paired = read_inputs(X, y=y, cv=cv, cv_groups=cv_groups)
+    n, y, cv, cv_groups = len(inputs), paired["y"], paired["cv"], paired["cv_groups"]
     data = Rows(inputs, per_row("y", y, n))
     held_out = data.take(slice(0)) if test is None else _read_test(test, columns)
     folds, counts = None, [n]
@@ -104,8 +104,8 @@ def _read_test(test: Any, columns: Columns) -> Rows:
     if not isinstance(test, tuple | list) or len(test) != 2:
         raise TypeError("test must be a pair, (X_test, y_test)")
     try:
-        inputs = columns.read(test[0])
-        return Rows(inputs, per_row("y", test[1], len(inputs)))
+        inputs, paired = columns.read_with(test[0], {"y": test[1]})
+        return Rows(inputs, per_row("y", paired["y"], len(inputs)))
     except (TypeError, ValueError) as error:
         raise type(error)(f"in test, {error}") from None
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastreg._checks import finite_floats, flag, number
+from fastreg._design.labels import by_position
 from fastreg._problem.options import Options
 from fastreg._types import EPSILON, Floats
 from fastreg.complexity.features import varies
@@ -58,8 +59,10 @@ def bias_variance(
     noise_var = number("noise_var", noise_var)
     lambdas = Options(lambdas=finite_floats("lambdas", lambdas)).lambdas
     standardize, intercept = flag("standardize", standardize), flag("intercept", intercept)
-    train, columns = read_inputs(X)
+    train, columns, _ = read_inputs(X)
     rows = train if X_test is None else columns.read(X_test)
+    if (named := by_position("coef", coef, columns.names)) is not None:
+        coef = [named[j] for j in sorted(named)]
     (n, p), coef = train.shape, finite_floats("coef", coef)
     if coef.shape != (p,):
         raise ValueError(f"coef must have a value for each of {p} columns, not {coef.shape}")

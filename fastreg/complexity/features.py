@@ -28,7 +28,7 @@ class FeatureMap(ABC):
 
     def fit(self, X: Any) -> Self:
         """Takes the scaling of the inputs from these rows."""
-        inputs, self._columns = read_inputs(X)
+        inputs, self._columns, _ = read_inputs(X)
         self._center, scale = self._center_and_scale(inputs)
         self._scale = np.where(varies(inputs), scale, np.inf)  # so a constant input is always 0
         return self

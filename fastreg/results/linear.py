@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastreg._checks import memory_for, per_row_and_output
+from fastreg._design.labels import Names, numbers
 from fastreg._design.lazy import is_lazy
-from fastreg._design.read import Names, read_for_prediction, refuse_columns
+from fastreg._design.read import Data, read_for_prediction, refuse_columns
 from fastreg._families.losses import FAMILIES
 from fastreg._types import Floats, Indices
 from fastreg.results import archive
@@ -31,21 +32,29 @@ class Linear(ABC):
     family: str = "gaussian"
     classes: NDArray | None = None  # sorted; a binomial model gives the chance of the second
     has_offset: bool = False
+    has_numbered_columns: bool = False  # whether X was a pandas table without column names
 
     @property
     @abstractmethod
     def n_outputs(self) -> int:
         """How many responses or classes have coefficients of their own."""
 
+    @property
+    def _labels(self) -> Names | None:
+        """What a table's columns are matched with."""
+        is_numbered = self.feature_names is None and self.has_numbered_columns
+        return numbers(self.n_features) if is_numbered else self.feature_names
+
     @abstractmethod
     def linear_predictor(self, X: Any, *, offset: Any = None) -> Floats:
         """intercept + X @ coef + offset, shaped like the predictions."""
 
     def predict(self, X: Any, *, offset: Any = None) -> Floats:
-        """The expected response, or the probabilities of classes. Named columns match by name.
+        """The expected response, or the probabilities of classes.
 
-        The axes are the rows, then a path's lambdas, then the outputs if there are several.
-        `offset` is 0 unless given, even if the fit had one.
+        A table's columns match by label, and a dict or a Series is one row. The axes are the rows,
+        then a path's lambdas, then the outputs if there are several. A fit with an offset needs
+        `offset`: a value for each row, or one number for all.
         For Dask data the result is a Dask array, which is not yet computed.
         """
         predictors: Any = self.linear_predictor(X, offset=offset)
@@ -57,11 +66,12 @@ class Linear(ABC):
         if self.family not in ("binomial", "multinomial"):
             raise ValueError(f"classify needs a model of classes, but this one is {self.family}")
         predictors: Any = self.linear_predictor(X, offset=offset)
-        is_binomial = self.family == "binomial"
-        positions = (predictors > 0).astype(int) if is_binomial else predictors.argmax(axis=-1)
-        if self.classes is not None and is_lazy(positions):
-            return positions.map_blocks(self.classes.take, dtype=self.classes.dtype)
-        return positions if self.classes is None else self.classes[positions]
+        likeliest = partial(_likeliest, self.family, self.classes)
+        if not is_lazy(predictors):
+            return likeliest(predictors)
+        outputs = [predictors.ndim - 1] if self.family == "multinomial" else []
+        dtype = int if self.classes is None else self.classes.dtype
+        return predictors.map_blocks(likeliest, dtype=dtype, drop_axis=outputs)
 
     def save(self, file: str | PathLike | IO[bytes]) -> None:
         """Writes one `.npz` file for `fastreg.load`. A failed write leaves the old file whole."""
@@ -74,36 +84,59 @@ class Linear(ABC):
         return coefs
 
     def _linear_predictor(self, X: Any, intercepts: Floats | float, offset: Any) -> Floats:
-        design, names, columns = read_for_prediction(
-            X, self.feature_names, self.n_features, self.columns
-        )
-        n, shape = design.shape[0], self.values.shape[:-1]
+        return self._apply(*self._read(X, offset), intercepts)
+
+    def _read(
+        self, X: Any, offset: Any, used: Indices | None = None, **per_row: Any
+    ) -> tuple[Data, Indices]:
+        """New rows, and the positions in them of the `used` columns: by default, the model's."""
+        if offset is None and self.has_offset:
+            raise ValueError(
+                "the fit had an offset, so these rows need theirs: pass offset=..., "
+                "or offset=0 to leave it out"
+            )
+        used = self.columns if used is None else used
+        per_row["offset"] = offset
+        return read_for_prediction(X, self._labels, self.n_features, used, per_row)
+
+    def _apply(self, data: Data, columns: Indices, intercepts: Floats | float) -> Floats:
+        """The linear predictors. The model's own columns are at `columns` in `data`."""
+        design, values, shape = data.design, self.values, self.values.shape[:-1]
+        n, offset = design.shape[0], data.per_row["offset"]
+        if offset is not None:
+            offset = np.broadcast_to(offset, n) if np.ndim(offset) == 0 else offset
+            offset = per_row_and_output("offset", offset, n, self.n_outputs).T
+        finish = partial(_finish, shape, intercepts, self.n_outputs)
         if hasattr(design, "lazy_product"):
-            coefs = np.asarray(self.values).reshape(prod(shape), len(columns))
-            lazy = design.lazy_product(columns, coefs, names).reshape(n, *shape) + intercepts
-            return lazy if offset is None else _with_lazy_offset(lazy, offset, self.n_outputs)
-        values = self.values
+            coefs = np.asarray(values).reshape(prod(shape), len(columns))
+            return design.lazy_product(columns, coefs, data.names, finish, offset)
         if not isinstance(values, Factored):
             values = values.reshape(prod(shape), 1, len(columns))
         with np.errstate(all="ignore"):
             parts = [part for _, part in products_of(values, partial(design.multiply, columns))]
-        product = (parts[0] if len(parts) == 1 else np.hstack(parts)).reshape(n, *shape)
+        product = parts[0] if len(parts) == 1 else np.hstack(parts)
         if not np.isfinite(product).all():
-            refuse_columns(design, names, columns)
-        product += intercepts
-        if offset is not None:
-            by_output = product.reshape(n, -1, self.n_outputs)
-            by_output += per_row_and_output("offset", offset, n, self.n_outputs).T[:, None]
-        return product
+            refuse_columns(design, data.names, columns)
+        return finish(product, offset, product.reshape(n, *shape))
+
+
+def _finish(
+    shape: tuple[int, ...], intercepts: Floats | float, n_outputs: int,
+    product: Floats, offset: Floats | None, out: Floats | None = None,
+) -> Floats:  # fmt: skip
+    """From X @ coefs.T, for some rows. A Dask task's input is not its own to serve as `out`."""
+    predictors = np.add(product.reshape(len(product), *shape), intercepts, out=out)
+    if offset is not None:
+        by_output = predictors.reshape(len(product), -1, n_outputs)
+        by_output += offset[:, None]
+        return by_output.reshape(predictors.shape)
+    return predictors
 
 
 def _mean(family: str, n_outputs: int, predictors: Floats) -> Floats:
     return FAMILIES[family].mean(predictors.reshape(-1, n_outputs)).reshape(predictors.shape)
 
 
-def _with_lazy_offset(predictors: Any, offset: Any, n_outputs: int) -> Any:
-    """The offset itself is computed and checked now: it is only as long as a column."""
-    n = len(predictors)
-    offset = per_row_and_output("offset", offset, n, n_outputs).T
-    shape = (n, *[1] * (predictors.ndim - 2), -1)[: predictors.ndim]
-    return predictors + offset.reshape(shape)
+def _likeliest(family: str, classes: NDArray | None, predictors: Floats) -> NDArray:
+    positions = (predictors > 0).astype(int) if family == "binomial" else predictors.argmax(axis=-1)
+    return positions if classes is None else classes[positions]

@@ -23,7 +23,7 @@ def scores(cv, **options):
 @pytest.mark.parametrize(
     "labels",
     [
-        CODES - 1,
+        CODES - 4,
         CODES / 2,
         CODES[:, None],
         NAMES.tolist(),
@@ -96,3 +96,13 @@ def test_one_split_has_a_best_model_but_no_standard_error():
 def test_refusals(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         fr.lasso_path(X, y, **options)
+
+
+@pytest.mark.parametrize("kind", [int, float])
+@pytest.mark.parametrize("tests", [[range(10, 20), range(25, 30)], [range(5, 20)]])
+def test_the_label_minus_one_is_never_held_out(tests, kind):
+    pairs = [(np.setdiff1d(np.arange(len(y)), test), np.array(test)) for test in tests]
+    expected = scores(pairs)
+    again = scores(expected.folds.astype(kind))
+    assert_allclose(again.fold_losses, expected.fold_losses)
+    assert (again.folds == expected.folds).all()

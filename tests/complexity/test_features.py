@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.preprocessing import PolynomialFeatures
 
 from fastreg.complexity import Polynomial, RandomFeatures
@@ -42,3 +43,9 @@ def test_fourier_features_tend_to_the_gaussian_kernel():
 def test_an_expansion_beyond_memory_is_refused():
     with pytest.raises(MemoryError, match="degree 400 on 2 x 1000 inputs"):
         Polynomial(400)(np.eye(2, 1000))
+
+
+def test_too_many_features_are_refused_without_a_read_for_each_column(monkeypatch):
+    monkeypatch.setattr("fastreg._design.sparse.SparseDesign.column", None)
+    with pytest.raises(MemoryError, match="degree 2 on 3 x 70000"):
+        Polynomial(2)(sparse.eye_array(3, 70_000))

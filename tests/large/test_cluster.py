@@ -8,6 +8,7 @@ from problems import regression
 
 import fastreg as fr
 
+dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
 TIGHT = dict(tol=1e-12, n_lambdas=10)
@@ -76,3 +77,30 @@ def test_a_fit_survives_the_loss_of_a_worker(client, tmp_path, assert_same, shap
     lazy = watched(X, (shape[0] // 3, shape[1] // 2), tmp_path, fatal_read)
     assert_same(fr.lasso_path(lazy, y, **TIGHT), fr.lasso_path(X, y, **TIGHT))
     assert (tmp_path / "lost").exists()
+
+
+def test_retries_are_honoured(client, tmp_path, assert_same):
+    def fail_every_other_time(chunk):
+        if (marker := tmp_path / "failed").exists():
+            marker.unlink()
+            return chunk
+        marker.touch()
+        raise OSError("a passing fault")
+
+    X, y = regression()
+    with dask.annotate(retries=3):
+        lazy = da.from_array(X, -1).map_blocks(fail_every_other_time, meta=X[:0, :0])
+    assert_same(path := fr.lasso_path(lazy, y, **TIGHT), fr.lasso_path(X, y, **TIGHT))
+    np.testing.assert_allclose(path.errors(lazy, y).test, path.errors(X, y).test)
+    assert_same(fr.lasso_path(X, lazy[:, 0], **TIGHT), fr.lasso_path(X, X[:, 0], **TIGHT))
+
+
+@pytest.mark.parametrize("method", ["p2p", "disk"])
+def test_a_shuffled_frame(client, method):
+    dd, pd = pytest.importorskip("dask.dataframe"), pytest.importorskip("pandas")
+    table = pd.DataFrame(regression(200, 2, n_effects=2)[0], columns=["a", "b"])
+    table = table.assign(key=np.arange(200) % 9, y=table.a + 2 * table.b)
+    with dask.config.set({"dataframe.shuffle.method": method}):
+        t = dd.from_pandas(table, 4).merge(dd.from_pandas(table[["key"]][:9], 3), on="key")
+        for X, y in (t[["a", "b"]], t.y), (t[["a", "b"]].values, t.y.values):
+            np.testing.assert_allclose(fr.lasso(X, y, 1e-4).coef, [1, 2], atol=1e-3)
