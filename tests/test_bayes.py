@@ -39,7 +39,7 @@ def test_agrees_with_the_reference_and_with_ridge(shape, form, standardize, inte
     for name in "mean", "intercept", "sd", "covariance", "lam", "log_evidence":
         assert_allclose(getattr(ours, name), getattr(expected, name), atol=1e-10, err_msg=name)
     new = regression(9, shape[1], seed=1)[0]
-    assert_allclose(ours.predict(form(new), return_sd=True), expected.predict(new))
+    assert_allclose(ours.predict(form(new), return_sd=True, offset=0), expected.predict(new))
     assert_allclose(ours.mean, fr.ridge(X, y, ours.lam, **options).coef, atol=1e-10)
 
 

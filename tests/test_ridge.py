@@ -160,7 +160,7 @@ def test_the_iterative_route_is_certified(never_factor, shape, standardize, is_u
     assert path.singular_values is None
     assert path.converged.all()
     assert_allclose(path.coefs[:, 1], expected.coefs, atol=1e-4)
-    assert_allclose(path.predict(X)[..., 1], expected.predict(X), atol=1e-4)
+    assert_allclose(path.predict(X, offset=0)[..., 1], expected.predict(X), atol=1e-4)
 
 
 def test_the_iterative_route_fits_wide_data_that_cannot_be_interpolated(never_factor):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastreg._checks import choice, finite_floats, flag, integer, number, refuse
+from fastreg._checks import brief, choice, finite_floats, flag, integer, number, refuse
 from fastreg._families.losses import FAMILIES
 from fastreg._threads import usable_cores
 from fastreg.results.model import Model
@@ -74,9 +74,9 @@ class Options:
         threads = self.n_threads
         self.n_threads = usable_cores() if threads is None else integer("n_threads", threads, 1)
         if self.progress not in (True, False, "auto"):
-            raise ValueError(f"progress must be True, False or 'auto', not {self.progress!r}")
+            raise ValueError(f"progress must be True, False or 'auto', not {brief(self.progress)}")
         if not (self.on_warning is None or callable(self.on_warning)):
-            raise TypeError(f"on_warning must be a function, not {self.on_warning!r}")
+            raise TypeError(f"on_warning must be a function, not {brief(self.on_warning)}")
 
     @property
     def leaves_one_out(self) -> bool:

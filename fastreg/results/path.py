@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from fastreg._checks import choice, number, read_weights
+from fastreg._design.lazy import computed
 from fastreg._families.losses import FAMILIES
 from fastreg._families.response import by_fit, read_response
 from fastreg._types import Flags, Floats, Indices
@@ -151,6 +152,7 @@ class Path(Linear):
             family=self.family,
             classes=self.classes,
             has_offset=self.has_offset,
+            has_numbered_columns=self.has_numbered_columns,
             intercept=_plain(self.intercepts[where]),
             lam=_plain(self.lambdas[position]),
             gap=float(self.gaps[position].max()),
@@ -180,7 +182,9 @@ class Path(Linear):
 
     def errors(self, X: Any, y: Any, *, sample_weight: Any = None, offset: Any = None) -> Errors:
         """The mean deviance at each lambda on the training rows and on these, and their gap."""
-        predictors = np.asarray(self._linear_predictor(X, self.intercepts, offset))
+        data, columns = self._read(X, offset, y=y, sample_weight=sample_weight)
+        y, sample_weight = data.per_row["y"], data.per_row["sample_weight"]
+        predictors = computed(self._apply(data, columns, self.intercepts))
         n = len(predictors)
         Y, _ = read_response(self.family, y, n, (self.n_outputs, self.classes))
         weights = read_weights(sample_weight, n)
