@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from fastreg._checks import memory_for
+from fastreg._families.response import by_fit
 from fastreg._methods.base import Fitter, Method
+from fastreg._methods.degrees import Degrees
 from fastreg._methods.descent import Descent
 from fastreg._methods.norm_bound import fit_within
 from fastreg._problem.grid import decreasing
@@ -23,7 +24,6 @@ from fastreg._selection.resamples import Resamples
 from fastreg._solver.sample import summarize
 from fastreg._threads import Team
 from fastreg._warnings import ConvergenceWarning, GridWarning, warn
-from fastreg.results.criteria import RidgedSupport
 from fastreg.results.model import Model
 from fastreg.results.path import Path
 
@@ -85,7 +85,9 @@ def _solve(fitter: Fitter) -> Solution:
     lambdas = fitter.lambdas()
     trace = fitter.solve(lambdas, fitter.warm_start(lambdas[0]))
     fitter.solved_among(lambdas, trace)
-    return Solution(fitter, lambdas, relaxed(fitter, trace, float(fitter.options.relax)))
+    return Solution(
+        fitter, lambdas, relaxed(fitter, trace, float(fitter.options.relax)), unrelaxed=trace
+    )
 
 
 def _assemble(solution: Solution, describe: bool = True) -> Path:
@@ -95,11 +97,13 @@ def _assemble(solution: Solution, describe: bool = True) -> Path:
     stop_reason = fitter.why_short(lambdas[len(trace)]) if len(trace) < len(lambdas) else None
     for warning in _warnings_of(solution):
         (options.on_warning or _issue)(warning)
-    lambdas = lambdas[: len(trace)]
+    lambdas, unrelaxed = lambdas[: len(trace)], solution.unrelaxed or trace
     if options.lambdas is not None and options.lambdas is not solution.lambdas:
         order = decreasing(options.lambdas)[1]
         order = order[order < len(trace)]
+        is_relaxed = unrelaxed is not trace
         lambdas, trace, cv = lambdas[order], trace.take(order), cv and cv.take(order)
+        unrelaxed = unrelaxed.take(order) if is_relaxed else trace
     is_single = len(problem.Y) == 1
     path = Path(
         columns=trace.columns,
@@ -123,10 +127,27 @@ def _assemble(solution: Solution, describe: bool = True) -> Path:
         stop_reason=stop_reason,
         cv=cv,
     )
-    extras = fitter.describe(trace, lambdas) if describe else {}
-    if isinstance(degrees := extras.get("degrees"), RidgedSupport):
+    if describe:
+        vars(path).update(fitter.describe(unrelaxed, lambdas) | _what_weights_count(problem))
+    if isinstance(degrees := path.degrees, Degrees):
+        degrees.lambdas, degrees.blend = lambdas, trace.values
         degrees.relax = cv.relax if cv else float(options.relax)
-    return replace(path, **extras) if extras else path
+    return path
+
+
+def _what_weights_count(problem: Problem) -> dict[str, Any]:
+    """Exposure or trials, which the likelihood grows with. For least squares only ratios matter."""
+    total, family = problem.total_weight, problem.family
+    if total is None or problem.is_gaussian:
+        return {}
+    if family.name == "poisson":
+        return {"total_weight": total}
+    if total <= problem.n_rows:  # a row is at least one trial, so these are only ratios
+        return {}
+    if problem.classes is not None:
+        return {"total_weight": total}
+    within = 2 * family.least_loss(problem.Y) @ problem.weights
+    return {"total_weight": total, "within_deviance": by_fit(family.name, within, problem.n_fits)}
 
 
 def _issue(warning: Warning) -> None:
@@ -146,6 +167,6 @@ def _warnings_of(solution: Solution) -> Iterator[Warning]:
     if cv is not None and cv.is_still_falling and len(gaps) == len(solution.lambdas):
         remedy = "add smaller lambdas" if solution.fitter.extends_grid else "raise n_steps"
         yield GridWarning(
-            f"the held-out loss is still falling at the smallest lambda, {cv.lambdas[-1]:.3g}, so "
+            f"the held-out loss is still falling at the smallest lambda, {cv.lambdas[-1]:.4g}, so "
             f"a better model may lie beyond it: {remedy}"
         )

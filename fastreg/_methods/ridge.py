@@ -192,6 +192,7 @@ class RotatedRidge(SweptRidge):
     def __init__(self, sample: Sample, team: Team) -> None:
         super().__init__(sample, team)
         self.spectrum, self.shares_passes = DualSpectrum(sample, team), False
+        self._rotated: tuple[SweptRidge, Trace, Floats] | None = None
 
     def _least_squares(self) -> Ridge:
         ridge = Ridge(self.sample, self.team)
@@ -211,6 +212,7 @@ class RotatedRidge(SweptRidge):
         rotated = replace(problem, design=components, names=None, factors=None, options=options)
         fitter = SweptRidge(summarize(rotated, sample.weights, False, self.team), self.team)
         trace = fitter.solve(lambdas)
+        self._rotated = fitter, trace, lambdas
         loadings = trace.on(np.arange(len(sigma))).values.reshape(-1, len(sigma)) / sigma
         values = spectrum.coefs(loadings, loadings[:, :0]).reshape(len(trace), len(problem.Y), -1)
         intercepts = trace.intercepts - values @ sample.moments.center
@@ -226,6 +228,12 @@ class RotatedRidge(SweptRidge):
         )
         trace.gaps = (np.sqrt(trace.gaps) + errors / np.sqrt(objectives)) ** 2
         return trace if (trace.gaps <= self.options.tol).all() else super().solve(lambdas)
+
+    def describe(self, trace: Trace, lambdas: Floats) -> dict[str, Any]:
+        if self._rotated is None:
+            return super().describe(trace, lambdas)
+        fitter, rotated, solved = self._rotated  # the same hat matrix, from far fewer columns
+        return fitter.describe(rotated.take((-solved).searchsorted(-lambdas)), lambdas)
 
     def solve_others(self, others: list[Any], lambdas: Floats) -> list[Trace]:
         return Fitter.solve_others(self, others, lambdas)

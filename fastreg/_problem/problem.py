@@ -39,6 +39,7 @@ class Problem:
     groups: Indices | None = None  # for each column, the number of its group
     folds: Folds | None = None
     labels: Names | None = None  # the names, or the numbers that pandas has in their place
+    total_weight: float | None = None  # of `sample_weight` as given
 
     @property
     def has_numbered_columns(self) -> bool:
@@ -124,6 +125,9 @@ def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
     offset = None if offset is None else per_row_and_output("offset", offset, n, len(Y))
     problem = Problem(design, names, Y, weights, offset, factors, bounds, options, classes)
     problem.labels = labels
+    if (raw := given.get("sample_weight")) is not None:
+        with np.errstate(over="ignore"):
+            problem.total_weight = float(real_array("sample_weight", raw).sum(dtype=float))
     if (groups := given.get("groups")) is not None:
         problem.groups = _groups(computed(groups), factors, labels, p)
     if options.warm_start is not None:

@@ -10,7 +10,6 @@ from fastreg._checks import memory_for
 from fastreg._methods.base import Fitter, Method
 from fastreg._methods.ridge import Ridge
 from fastreg._problem.grid import extended
-from fastreg._problem.problem import Problem
 from fastreg._selection.held_out import HeldOut
 from fastreg._selection.metrics import Metric
 from fastreg._selection.relaxation import blends, relaxed, shares_to_try
@@ -37,6 +36,7 @@ class Solution:
     trace: Trace
     cv: CrossValidation | None = None
     worst_fold_gap: float = 0
+    unrelaxed: Trace | None = None
 
 
 def cross_validate(resamples: Resamples, method: Method, metric: Metric) -> Solution:
@@ -56,11 +56,12 @@ def cross_validate(resamples: Resamples, method: Method, metric: Metric) -> Solu
         if not (extensions_left and len(solved) == len(lambdas) and cv.is_still_falling):
             break
         lambdas = extended(lambdas, EXTENSION)
-    return Solution(fitter, lambdas, relaxed(fitter, trace, cv.relax), cv, gap)
+    return Solution(fitter, lambdas, relaxed(fitter, trace, cv.relax), cv, gap, trace)
 
 
-def _room_for_predictors(problem: Problem, *counts: int) -> Floats | None:
-    if not problem.options.cv_predictions:
+def _room_for_predictors(metric: Metric, *counts: int) -> Floats | None:
+    problem = metric.problem
+    if not (problem.options.cv_predictions or metric.is_pooled):
         return None
     with memory_for("cv_predictions"):
         return np.full((*counts[:-1], problem.design.shape[0], counts[-1], len(problem.Y)), np.nan)
@@ -73,7 +74,8 @@ def _refit_folds(
     problem, team, folds = fitter.problem, fitter.team, resamples.folds
     shares, n_folds = shares_to_try(problem.options), len(folds.tests)
     scores = np.empty((len(shares), n_folds, len(lambdas), problem.n_fits))
-    predictors = _room_for_predictors(problem, len(shares), len(lambdas))
+    predictors = _room_for_predictors(metric, len(shares), len(lambdas))
+    of_folds = _for_each_fold(metric)
 
     def score(job: tuple[int, Fitter, Trace]) -> float:
         fold, own, trace = job
@@ -85,7 +87,7 @@ def _refit_folds(
             if is_streamed(problem):
                 found = held_out_deviances(own.sample, rows, blend, team)
             if found is None:
-                found = HeldOut.of(problem, rows).scores(blend, metric, out, team.checkpoint)
+                found = HeldOut.of(problem, rows).scores(blend, of_folds, out, team.checkpoint)
             scores[i, fold] = metric.by_fit(found)
             if predictors is not None and out is not None:
                 is_last = folds.codes[rows] == fold  # several folds may hold a row out
@@ -101,10 +103,40 @@ def _refit_folds(
             traces = fitter.solve_others(others, lambdas)
             gaps += team.map(score, list(zip(batch, others, traces, strict=True)))
     weights = np.array([problem.weights[rows].sum() for rows in folds.tests])
-    candidates = [summarize_scores(lambdas, own, weights, metric, folds.labels) for own in scores]
+    if predictors is not None and metric.is_pooled:
+        candidates = [_pooled(lambdas, own, metric, folds.labels) for own in predictors]
+    else:
+        candidates = [
+            summarize_scores(lambdas, own, weights, metric, folds.labels) for own in scores
+        ]
     best = min(range(len(shares)), key=lambda i: candidates[i].best_loss)
-    predictions = None if predictors is None else metric.predictions(predictors[best])
-    return replace(candidates[best], relax=shares[best], predictions=predictions), max(gaps)
+    cv = replace(candidates[best], relax=shares[best])
+    return _with_predictions(cv, None if predictors is None else predictors[best], metric), max(
+        gaps
+    )
+
+
+def _for_each_fold(metric: Metric) -> Metric:
+    return Metric(metric.problem, "deviance") if metric.is_pooled else metric
+
+
+def _pooled(
+    lambdas: Floats, predictors: Floats, metric: Metric, labels: NDArray
+) -> CrossValidation:
+    """One score of all the rows that were left out, which has no standard error."""
+    problem, counted = metric.problem, metric.problem.weights > 0
+    mean = metric.mean(problem.Y.T[counted], predictors[counted], problem.weights[counted])
+    if np.isnan(mean).all():
+        raise ValueError(f"the held-out rows give no number for metric={metric.name!r}")
+    return _result(lambdas, mean, mean * np.nan, None, metric, labels)
+
+
+def _with_predictions(
+    cv: CrossValidation, predictors: Floats | None, metric: Metric
+) -> CrossValidation:
+    if predictors is None or not metric.problem.options.cv_predictions:
+        return cv
+    return replace(cv, predictions=metric.predictions(predictors))
 
 
 def summarize_scores(
@@ -142,6 +174,7 @@ def _result(
         fold_losses=None if scores is None else scores[..., fits],
         folds=labels,
         metric=metric.name,
+        higher_is_better=metric.higher_is_better,
     )
 
 
@@ -150,12 +183,13 @@ def _leave_one_out(fitter: Ridge, lambdas: Floats, metric: Metric) -> CrossValid
     assert problem.folds is not None
     codes, shape = problem.folds.codes, (problem.n_rows, len(lambdas), problem.n_fits)
     kept = np.empty(shape) if prod(shape) <= KEPT_LOSSES else None
-    predictors = _room_for_predictors(problem, len(lambdas))
+    predictors = _room_for_predictors(metric, len(lambdas))
+    of_folds = _for_each_fold(metric)
 
     def add_up(rows: Indices, residuals: Floats) -> tuple[float, Floats, Floats]:
         Y, weights = problem.Y.T[rows], problem.weights[rows]
         predicted = np.subtract(Y[:, None], residuals, out=residuals)
-        scores = metric.of_rows(Y, predicted).reshape(len(rows), *shape[1:])
+        scores = of_folds.of_rows(Y, predicted).reshape(len(rows), *shape[1:])
         if kept is not None:
             kept[codes[rows]] = scores
         if predictors is not None:
@@ -163,9 +197,10 @@ def _leave_one_out(fitter: Ridge, lambdas: Floats, metric: Metric) -> CrossValid
         return weights.sum(), *_mean_and_spread(scores, weights)
 
     blocks = fitter.leave_one_out(lambdas).map(add_up)
+    if predictors is not None and metric.is_pooled:
+        return _with_predictions(_pooled(lambdas, predictors, metric, codes), predictors, metric)
     weights, means, spreads = map(np.array, zip(*blocks, strict=True))
     mean, between = _mean_and_spread(means, weights)
     within = np.hypot.reduce(spreads * np.sqrt(weights)[:, None, None])
     se = np.hypot(within, between) / np.sqrt(shape[0] - 1)
-    cv = _result(lambdas, mean, se, kept, metric, codes)
-    return replace(cv, predictions=None if predictors is None else metric.predictions(predictors))
+    return _with_predictions(_result(lambdas, mean, se, kept, metric, codes), predictors, metric)

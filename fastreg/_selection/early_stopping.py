@@ -57,7 +57,7 @@ def stop_early(fitter: Descent, held_out: HeldOut, patience: int | None) -> Solu
     so_far: list[Floats] = []
 
     def n_needed(scores: Floats) -> int:
-        return _n_needed(-scores if metric.name == "auc" else scores, fitter.steps, patience)
+        return _n_needed(-scores if metric.higher_is_better else scores, fitter.steps, patience)
 
     def is_done(record: Trace) -> bool:
         so_far.append(held_out.scores(record, metric))

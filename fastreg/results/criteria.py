@@ -1,73 +1,116 @@
-"""Degrees of freedom, and the information criteria that rest on them."""
+"""AIC, BIC and GCV."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fastreg._types import Floats
+from fastreg.results.migrations import RidgedSupport  # noqa: F401 (0.1.0's pickles look here)
 
 if TYPE_CHECKING:
     from fastreg.results.path import Path
 
+# An error in this many directions is under a quarter of its mean only once in a hundred times.
+ENOUGH_DIRECTIONS = 10
 
-@dataclass(eq=False)
-class RidgedSupport:
-    """What an elastic net's degrees of freedom are worked out from, when they are asked for."""
 
-    gram: Floats | None  # of the standardized columns that the path uses; None for a lasso
-    curvatures: Floats | None  # the ridge term's, over lambda
-    bounds: Floats | None = None  # (2, columns)
-    relax: float = 0.0
-
-    def degrees(self, coefs: Floats, lam: float) -> float:
-        """The trace of the hat matrix of ridge on the columns that are free to move (Zou, 2005)."""
-        is_free = coefs != 0
-        if self.bounds is not None:
-            is_free &= (abs(coefs - self.bounds) > 1e-12 * abs(coefs)).all(axis=0)
-        used = is_free.nonzero()[0]
-        if self.gram is None or self.curvatures is None:
-            return len(used)
-        gram, ridge = self.gram[used[:, None], used], lam * self.curvatures[used]
-        ridged = np.linalg.solve(gram + np.diag(ridge + 1e-12), gram).trace()
-        return float((1 - self.relax) * ridged + self.relax * len(used))
+def gcv(path: Path, degrees: Floats) -> Floats:
+    """As (lambdas, fits), by the plain formula (Craven and Wahba, 1979)."""
+    n_outputs, (n_observations, weight) = _n_free_outputs(path, "gcv", degrees), _sample_size(path)
+    left = 1 - (degrees / n_outputs + path.has_intercept) / n_observations
+    mean = weight / n_observations * (path.deviances + path.within_deviance)
+    return np.where(left > 0, mean / left**2, np.inf)
 
 
 def criterion(path: Path, rule: str, degrees: Floats, noise_var: float | None) -> Floats:
     """AIC, BIC or GCV as (lambdas, fits), up to a constant; inf where it has no meaning."""
-    if np.isnan(degrees).any():
-        raise ValueError(
-            f"{rule!r} needs degrees of freedom, which are not known for this fit. Use cv"
-        )
-    n_together = path.n_outputs // degrees.shape[1]
-    n, p = path.n_rows * n_together, path.n_features
-    spent = degrees + path.has_intercept * n_together
+    is_coupled, is_selective = path.family == "multinomial", path.l1_ratio > 0
+    n_outputs = _n_free_outputs(path, rule, degrees)
+    n_observations, weight = _sample_size(path)
+    n, widest = n_observations * n_outputs, (path.n_features + path.has_intercept) * n_outputs
+    spent = degrees + path.has_intercept * n_outputs
+    is_large = (spent > n / 2) & (path.null_deviance != 0)
+    doubt = np.where(is_large, _doubt(n, widest), 0)
     if rule == "gcv":
-        return np.where(spent < n, path.deviances / (1 - spent / n) ** 2, np.inf)
-    price = 2 if rule == "aic" else np.log(path.n_rows)
-    is_wide = p + path.has_intercept >= path.n_rows
-    searched = (path.l1_ratio > 0) * _log_choose(p, degrees / n_together) if is_wide else 0
-    if path.family != "gaussian":
-        rows = path.n_rows if path.family == "multinomial" else n
-        return rows * path.deviances / (noise_var or 1) + price * spent + (rule == "bic") * searched
-    if noise_var is not None:
-        return n * path.deviances / noise_var + price * spent
-    fit = n * np.log(path.deviances)
-    if not is_wide:
-        return fit + price * spent
-    # A wide X can be fitted exactly, which would always win. So these are the corrected AIC
-    # (Hurvich and Tsai, 1989) and the extended BIC (Chen and Chen, 2008), among small models.
-    corrected = 2 * (spent + 1) * n / (n - spent - 2)
-    prices = corrected if rule == "aic" else price * spent + searched
-    is_small = (spent <= n / 2) | (path.null_deviance == 0)
-    if not is_small.any(axis=0).all():
+        if not is_selective:
+            squareness = max(1 - abs(np.log2(widest / n)), 0)
+            doubt = squareness * _doubt_in_ridge(path, degrees[:, 0] / n_outputs)
+        return np.where(np.isfinite(doubt), gcv(path, degrees) * np.exp(doubt), np.inf)
+
+    # The corrections for a wide X come in by degrees, from half as many columns as rows.
+    crowding = np.clip(2 * widest / n - 1, 0, 1)
+    prices = spent * (2 if rule == "aic" else np.log(n_observations))
+    is_noise_known = path.family != "gaussian" or noise_var is not None
+    is_extended = is_selective and (path.family != "gaussian" or noise_var is None)
+    if rule == "bic" and is_extended:  # Chen and Chen, 2008
+        chosen = np.minimum(degrees / n_outputs, path.n_features / 2)
+        prices += crowding * _log_choose(path.n_features, chosen)
+    if is_noise_known:
+        return (
+            weight * (1 if is_coupled else n_outputs) * path.deviances / (noise_var or 1) + prices
+        )
+    if rule == "aic" and crowding:  # the corrected AIC (Hurvich and Tsai, 1989)
+        k = np.minimum(spent, n / 2)
+        prices += crowding * (2 * (k + 1) * n / np.maximum(n - k - 2, 1) - 2 * k)
+    if np.isinf(doubt).all(axis=0).any():
         raise ValueError(
             f"every model has too many degrees of freedom for {rule!r} to estimate the noise from "
             f"{path.n_rows} rows. Give noise_var, add larger lambdas, or use cv"
         )
-    return np.where(is_small, fit + prices, np.inf)
+    return np.where(np.isinf(doubt), np.inf, n * (np.log(path.deviances) + doubt) + prices)
+
+
+def _n_free_outputs(path: Path, rule: str, degrees: Floats) -> int:
+    """In each fit. What all of a multinomial's classes share is not free."""
+    if np.isnan(degrees).any():
+        raise ValueError(
+            f"{rule!r} needs degrees of freedom, which are not known for this fit. Use cv"
+        )
+    return path.n_outputs // degrees.shape[1] - (path.family == "multinomial")
+
+
+def _sample_size(path: Path) -> tuple[float, float]:
+    """How many observations there are, and what turns the mean deviance into their total."""
+    if path.total_weight is None:
+        return path.n_rows, path.n_rows
+    # A trial is an observation, but a row is one however long its exposure.
+    return path.n_rows if path.family == "poisson" else path.total_weight, path.total_weight
+
+
+def _doubt(n: float, widest: int) -> float:
+    """What is added to the log error of a model that spends over half of the n observations.
+
+    Such a model can come near the fit of all `widest` parameters, whose error is chi-squared on
+    what they leave, and so may be near 0 by luck. This is how much lower the 1 / n quantile of that
+    error is than with n / 2 left.
+    """
+    if widest >= n:
+        return np.inf
+    return float(np.log(_low_quantile(n / 2, n) / _low_quantile(min(n - widest, n / 2), n)))
+
+
+def _doubt_in_ridge(path: Path, degrees: Floats) -> Floats:
+    """The same for ridge, whose residuals lie in very few directions if X is nearly square.
+
+    They are counted as by Satterthwaite (1946).
+    """
+    if path.shrinkage is None:
+        return np.zeros((len(path), 1))
+    n, left = path.n_rows, 1 - path.shrinkage
+    unfitted = n - path.has_intercept - np.rint(degrees + left.sum(axis=1))
+    count = (unfitted + (left**2).sum(axis=1)) ** 2 / (unfitted + (left**4).sum(axis=1))
+    enough = min(ENOUGH_DIRECTIONS, n / 2)
+    count = np.fmin(count, enough)[:, None]
+    return np.log(_low_quantile(enough, n) / enough * count / _low_quantile(count, n))
+
+
+def _low_quantile(count: Floats | float, n: float) -> Floats:
+    """Of chi-squared on `count` degrees of freedom, at 1 / n."""
+    from scipy.special import gammaincinv  # slow to import
+
+    return 2 * gammaincinv(count / 2, 1 / n)
 
 
 def _log_choose(total: int, chosen: Floats) -> Floats:

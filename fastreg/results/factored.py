@@ -8,12 +8,13 @@ import numpy as np
 
 from fastreg._threads import split
 from fastreg._types import Floats
+from fastreg.results.schema import Record
 
 CHUNK_VALUES = 2**21
 
 
 @dataclass(eq=False)
-class Factored:
+class Factored(Record):
     """Stands for the array values[l, k] = (gains[l] * projections[k]) @ basis."""
 
     gains: Floats  # (lambdas, rank)

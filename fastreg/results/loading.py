@@ -1,55 +1,71 @@
 """Reads the files that `archive` writes."""
 
 import json
-from dataclasses import fields
+import os
+import zlib
+from contextlib import nullcontext
+from lzma import LZMAError
 from typing import Any
 from zipfile import BadZipFile
 
+import numpy as np
 from numpy.lib.npyio import NpzFile
 
-from fastreg.results.archive import HEADER, VERSION, File
-from fastreg.results.criteria import RidgedSupport
+from fastreg.results import labels
+from fastreg.results.archive import HEADER, File
 from fastreg.results.factored import Factored
+from fastreg.results.migrations import RidgedSupport
 from fastreg.results.model import Model
 from fastreg.results.path import Path
+from fastreg.results.schema import NewerFormat, check_version, migrated
 from fastreg.results.validation import CrossValidation
 
-# Every dataclass that a result may be or hold. A file can make nothing else.
+# Every record that a result may be or hold. A file can make nothing else.
 CLASSES: dict[str, type] = {
-    kind.__name__: kind for kind in (CrossValidation, Factored, Model, Path, RidgedSupport)
+    kind.__name__: kind for kind in (CrossValidation, Factored, Model, Path)
 }
-
-
-class _NewerFile(Exception):
-    """The file holds something that this version does not know."""
+# A wrong bit can also ask zipfile for a password, another compression, or a place before the start.
+DAMAGE = (
+    BadZipFile, EOFError, KeyError, LZMAError, OSError, RuntimeError, TypeError, ValueError,
+    zlib.error,
+)  # fmt: skip
 
 
 def load(file: File) -> Any:
     """The Path or Model that `save` wrote to a file name or a binary file. Nothing is unpickled."""
-    try:
-        with NpzFile(file, allow_pickle=False) as entries:  # type: ignore[arg-type]
-            header = json.loads(str(entries[HEADER]))
-            if header["version"] > VERSION:
-                raise _NewerFile(f"format {header['version']}")
-            return _build(header["result"], entries)
-    except _NewerFile as unknown:
-        raise ValueError(
-            f"{file} comes from a newer fastreg (it has {unknown}): upgrade to load it"
-        ) from None
-    except (BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
-        raise ValueError(
-            f"{file} is not a result saved by fastreg, or is damaged: {error}"
-        ) from error
+    with open(file, "rb") if isinstance(file, str | os.PathLike) else nullcontext(file) as stream:
+        try:
+            with NpzFile(stream, allow_pickle=False) as entries:
+                return _read(entries)
+        except NewerFormat as error:
+            raise ValueError(f"{file} {error}") from None
+        except DAMAGE as error:
+            raise ValueError(
+                f"{file} is not a result saved by fastreg, or is damaged: {error}"
+            ) from error
 
 
-def _build(described: Any, entries: NpzFile) -> Any:
+def _read(entries: Any) -> Any:
+    # NumPy would trust an array's shape, and so might stop reading short of its checksum.
+    if damaged := entries.zip.testzip():
+        raise BadZipFile(f"{damaged} fails its checksum")
+    header = json.loads(str(entries[HEADER]))
+    check_version(header["version"])
+    return _build(header["result"], header["version"], entries)
+
+
+def _build(described: Any, version: int, entries: NpzFile) -> Any:
     if not isinstance(described, dict):
         return described
     if "array" in described:
-        return entries[described["array"]]
-    if described["class"] not in CLASSES:
-        raise _NewerFile(f"the class {described['class']}")
-    kind, saved = CLASSES[described["class"]], described["fields"]
-    if unknown := set(saved) - {field.name for field in fields(kind)}:
-        raise _NewerFile(f"the field {min(unknown)}")
-    return kind(**{name: _build(saved[name], entries) for name in saved})
+        array = entries[described["array"]]
+        if "labels" not in described:
+            return array
+        return np.fromiter(map(labels.decode, described["labels"]), object)[array]
+    record = described["class"]
+    fields = {name: _build(own, version, entries) for name, own in described["fields"].items()}
+    if (record, version) == ("RidgedSupport", 1):
+        return RidgedSupport(**fields)
+    if record not in CLASSES:
+        raise NewerFormat(f"the class {record}")
+    return CLASSES[record](**migrated(record, version, fields))

@@ -7,10 +7,11 @@ from typing import Any
 from fastreg._types import Floats
 from fastreg.results import display
 from fastreg.results.linear import Linear
+from fastreg.results.schema import Record
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Model(Linear):
+class Model(Linear, Record):
     """A linear model in the units of the caller's columns.
 
     `gap` is the duality gap over the objective, and `converged` says that it is within `tol`.

@@ -1,5 +1,6 @@
 """The fits at many lambdas."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from operator import index
@@ -14,17 +15,18 @@ from fastreg._families.losses import FAMILIES
 from fastreg._families.response import by_fit, read_response
 from fastreg._types import Flags, Floats, Indices
 from fastreg.results import display
-from fastreg.results.criteria import RidgedSupport, criterion
+from fastreg.results.criteria import criterion, gcv
 from fastreg.results.factored import Factored
 from fastreg.results.linear import Linear
 from fastreg.results.model import Model
 from fastreg.results.plots.explorer import Explorer
 from fastreg.results.plots.path import plot_coefficients, plot_shrinkage
+from fastreg.results.schema import Fields, Record
 from fastreg.results.validation import CrossValidation, Errors, largest_within
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Path(Linear):
+class Path(Linear, Record):
     """A model for each of `lambdas`. Every array has the lambdas along its first axis.
 
     `gaps` are duality gaps over the objective, and `converged` says which are within `tol`.
@@ -39,11 +41,14 @@ class Path(Linear):
     deviances: Floats  # the mean over the training rows, as (lambdas, separate fits)
     null_deviance: Floats
     n_rows: int
+    total_weight: float | None = None  # of the trials or the exposure, where the weights are those
+    within_deviance: Any = 0.0  # what shares of successes would add as rows of 0 and 1
     has_intercept: bool
     n_iter: Indices | None = None  # sweeps and Newton steps, as (lambdas, separate fits)
     stop_reason: str | None = None
     cv: CrossValidation | None = None
-    degrees: Floats | RidgedSupport | None = None  # None where they count the non-zeros
+    # As (lambdas, separate fits), or as (lambdas,) for each output. None counts the non-zeros.
+    degrees: Floats | Callable[[], Floats] | None = None
     singular_values: Floats | None = None
     shrinkage: Floats | None = None
     steps: Indices | None = None
@@ -77,18 +82,23 @@ class Path(Linear):
     def _by_output(self) -> Floats:
         return np.asarray(self.values).reshape(len(self), self.n_outputs, len(self.columns))
 
-    @cached_property
+    @property
     def _degrees_by_fit(self) -> Floats:
-        if isinstance(self.degrees, np.ndarray):
-            return np.broadcast_to(self.degrees[:, None], self.deviances.shape)
-        if self.degrees is None:
-            degrees = np.count_nonzero(self._by_output, axis=2).astype(float)
-        else:
-            models = zip(self._by_output, self.lambdas, strict=True)
-            degrees = np.array(
-                [[self.degrees.degrees(own, lam) for own in each] for each, lam in models]
-            )
-        return degrees.reshape(*self.deviances.shape, -1).sum(axis=2)
+        degrees, shape = self._worked_out_degrees(), self.deviances.shape
+        if degrees is None:
+            return np.count_nonzero(self._by_output, axis=2).reshape(*shape, -1).sum(2, float)
+        if degrees.ndim == 1:
+            return np.broadcast_to(degrees[:, None] * (self.n_outputs // shape[1]), shape)
+        return degrees
+
+    def _worked_out_degrees(self) -> Floats | None:
+        """Lets go of what they were worked out from, which may be columns of the training rows."""
+        degrees = self.degrees
+        self.degrees = degrees = degrees() if callable(degrees) else degrees
+        return degrees
+
+    def _saved_fields(self) -> Fields:
+        return super()._saved_fields() | {"degrees": self._worked_out_degrees()}
 
     @property
     def df(self) -> Floats:
@@ -104,13 +114,15 @@ class Path(Linear):
     @property
     def gcv(self) -> Floats:
         """Generalized cross-validation: the deviance over (1 - (df + intercept) / n)**2."""
-        return self.criterion("gcv")
+        with np.errstate(all="ignore"):
+            return _squeezed(gcv(self, self._degrees_by_fit))
 
     def criterion(self, rule: str, *, noise_var: float | None = None) -> Floats:
         """The "aic", "bic" or "gcv" of each model, where lower is better.
 
-        Without `noise_var`, each model's own residuals estimate it. If X is also wide, these are
-        the corrected AIC and the extended BIC, and inf for a model with df above n / 2.
+        Without `noise_var`, each model's own residuals estimate it. As X widens, these turn into
+        the corrected AIC and the extended BIC, and into inf for a model with df above n / 2.
+        "gcv" is `gcv`, raised for models that may fit the rows almost exactly by luck.
         """
         choice("rule", rule, ("aic", "bic", "gcv"))
         noise_var = None if noise_var is None else number("noise_var", noise_var, strict=True)
@@ -160,10 +172,10 @@ class Path(Linear):
         )
 
     def at(self, lam: float) -> Model:
-        """The model at one of `lambdas`. Nothing is interpolated."""
+        """The model at one of `lambdas`, exact or as printed. Nothing is interpolated."""
         lam = number("lam", lam)
         nearest = int(np.abs(self.lambdas - lam).argmin())
-        if abs(self.lambdas[nearest] - lam) <= 1e-9 * lam:
+        if _may_print_as(float(self.lambdas[nearest]), lam):
             return self[nearest]
         if self.steps is not None:
             raise ValueError(
@@ -217,6 +229,15 @@ class Path(Linear):
 
     def _repr_html_(self) -> str:
         return display.path_html(self)
+
+
+def _may_print_as(exact: float, shown: float) -> bool:
+    """Here lambdas print with 4 digits or more. pandas and NumPy print 6 decimals or more."""
+    roundings = [float(f"{exact:.{digits}g}") for digits in range(4, 10)]
+    roundings += [
+        round(exact, decimals) for decimals in range(6, 10) if exact >= 10 ** (1 - decimals)
+    ]
+    return shown in roundings or abs(exact - shown) <= 1e-9 * shown
 
 
 def _plain(values: Any) -> Any:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fastreg._types import Floats, Indices
 from fastreg.results.plots.validation import plot_scores
+from fastreg.results.schema import Record
 
 
 class Errors(NamedTuple):
@@ -19,14 +20,15 @@ class Errors(NamedTuple):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class CrossValidation:
+class CrossValidation(Record):
     """The held-out score at each of `lambdas`. Separate responses add a last axis.
 
     `mean` is weighted over all held-out rows, and `se` is its standard error among the folds.
-    Lower is better, except for the metric "auc". `fold_losses` has a row for each fold (None for
-    a leave-one-out with over 2**24 of them), and `folds` says which fold held each row out, or -1.
-    `predictions` are that fold's (NaN where there is none), given `cv_predictions=True`; of several
-    folds, the last counts. `relax` is the share of the unpenalized refit in each model.
+    `higher_is_better` says which way the metric runs. `fold_losses` has a row for each fold (None
+    for a leave-one-out with over 2**24 of them, or scored as a whole), and `folds` says which fold
+    held each row out, or -1. `predictions` are that fold's (NaN where there is none), given
+    `cv_predictions=True`; of several folds, the last counts. `relax` is the share of the
+    unpenalized refit in each model.
     """
 
     lambdas: Floats
@@ -35,8 +37,12 @@ class CrossValidation:
     fold_losses: Floats | None
     folds: NDArray
     metric: str
+    higher_is_better: bool = False
     predictions: Floats | None = None
     relax: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.higher_is_better |= self.metric == "auc"
 
     @property
     def lambda_min(self) -> Any:
@@ -50,7 +56,7 @@ class CrossValidation:
 
     @property
     def _losses(self) -> Floats:
-        losses = -self.mean if self.metric == "auc" else self.mean
+        losses = -self.mean if self.higher_is_better else self.mean
         return np.where(np.isnan(losses), np.inf, losses)
 
     @property
@@ -64,7 +70,9 @@ class CrossValidation:
             return best
         margin = np.take_along_axis(self.se, best[None], 0)[0]
         if np.isnan(margin).any():
-            raise ValueError("the rule '1se' needs a standard error, and so at least 2 folds")
+            raise ValueError(
+                "the rule '1se' needs a standard error, and so at least 2 folds with scores"
+            )
         return largest_within(self.lambdas, self._losses, margin)
 
     @property
@@ -97,7 +105,9 @@ class CrossValidation:
         return plot_scores(self, ax, output)
 
     def __repr__(self) -> str:
-        chosen = np.array2string(np.asarray(self.lambda_min), precision=4, threshold=6)
+        chosen = np.array2string(
+            np.asarray(self.lambda_min), formatter={"all": "{:.4g}".format}, threshold=6
+        )
         return f"CrossValidation({len(self.lambdas)} lambdas, {self.metric}, lambda_min={chosen})"
 
 

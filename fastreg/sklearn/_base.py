@@ -18,7 +18,6 @@ from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_objec
 from sklearn.utils.validation import validate_data
 
 import fastreg as fr
-from fastreg._solver.unpenalized import NoFiniteOptimum
 from fastreg.sklearn._parameters import check_parameters, solver_options, starting_model
 
 # The ridge penalty that stands in for none, where the unpenalized coefficients are infinite.
@@ -119,7 +118,7 @@ class Adapter:
             options["warm_start"] = starting_model(self.coef_, lambdas[0])
         try:
             return fr.enet_path(data.X, data.y, l1_ratio=l1_ratio, **options)
-        except NoFiniteOptimum:
+        except fr.NoFiniteOptimum:
             if "lambdas" not in options or np.all(options["lambdas"]):
                 raise
         # scikit-learn returns large coefficients where fastreg refuses infinite ones.

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from problems import regression
+from problems import outcomes, regression
 from scipy.special import comb
 
 import fastreg as fr
@@ -64,6 +64,92 @@ def test_criteria_on_wide_data_do_not_pick_an_exact_fit():
     assert_allclose(path.criterion("aic"), np.where(k <= 40, aic, np.inf))
     assert_allclose(path.criterion("bic"), np.where(k <= 40, bic, np.inf))
     assert 5 <= np.count_nonzero(path.best("bic").coef) <= 15
+
+
+def nearly_square(p, seed, effects=(2, -1.5, 1)):
+    rng = np.random.default_rng(seed)
+    X, coef = rng.standard_normal((100, p)), np.pad(effects, (0, p - len(effects)))
+    return X, X @ coef + rng.standard_normal(100), coef
+
+
+@pytest.mark.parametrize("p", [90, 97, 98, 99, 100, 110])
+def test_no_rule_picks_a_nearly_exact_fit_when_p_is_near_n(p):
+    for seed in range(20):
+        X, y, coef = nearly_square(p, seed)
+        path = fr.lasso_path(X, y)
+        assert 3 <= np.count_nonzero(path.best("bic").coef) <= 10
+        for rule in "aic", "gcv":
+            assert 3 <= np.count_nonzero(path.best(rule).coef) <= 50
+        ridge = fr.ridge_path(X, y).best("gcv")
+        assert np.sum((ridge.coef - coef) ** 2) < 1.5 * coef @ coef
+
+
+@pytest.mark.parametrize("rule", ["aic", "bic", "gcv"])
+@pytest.mark.parametrize("p", [60, 80])
+def test_a_large_model_still_wins_where_it_is_true(p, rule):
+    X, y, _ = nearly_square(p, 0, np.full(p, 3))
+    assert fr.lasso_path(X, y).best(rule).coef.all()
+
+
+def assert_same_choices(path, other):
+    for rule in "aic", "bic", "gcv":
+        scores, others = path.criterion(rule), other.criterion(rule)
+        assert_allclose(scores - scores[0], others - others[0], rtol=1e-5, atol=1e-5)
+        assert path.best(rule).lam == other.best(rule).lam
+
+
+each_call = pytest.mark.parametrize("call", [fr.lasso_path, fr.enet_path, fr.ridge_path])
+LAMBDAS = {"lambdas": np.geomspace(2, 1e-3, 15), "tol": 1e-12}
+
+
+@each_call
+@pytest.mark.parametrize("p", [6, 60])
+def test_shares_with_trials_are_judged_as_their_rows_of_0_and_1(call, p):
+    rng = np.random.default_rng(0)
+    X, trials = rng.standard_normal((40, p)), rng.integers(20, 60, 40)
+    successes = rng.binomial(trials, 1 / (1 + np.exp(-0.5 * X[:, 0])))
+    rows = np.concatenate([np.arange(n) < k for n, k in zip(trials, successes, strict=True)])
+    assert_same_choices(
+        call(X, successes / trials, sample_weight=trials, family="binomial", **LAMBDAS),
+        call(X.repeat(trials, axis=0), rows, family="binomial", **LAMBDAS),
+    )
+
+
+@pytest.mark.parametrize("family", ["binomial", "multinomial"])
+def test_classes_with_frequencies_are_judged_as_their_repeated_rows(family):
+    (X, y), counts = outcomes(family), np.arange(80) % 4 * 2
+    assert_same_choices(
+        fr.lasso_path(X, y, sample_weight=counts, family=family, **LAMBDAS),
+        fr.lasso_path(X.repeat(counts, axis=0), y.repeat(counts), family=family, **LAMBDAS),
+    )
+    assert_same_choices(
+        fr.lasso_path(X, y, sample_weight=np.full(80, 1 / 80), family=family, **LAMBDAS),
+        fr.lasso_path(X, y, family=family, **LAMBDAS),
+    )
+
+
+@each_call
+@pytest.mark.parametrize("longest", [0.5, 300])
+def test_rates_with_exposures_are_judged_as_counts_with_an_offset(call, longest):
+    rng = np.random.default_rng(0)
+    X, exposure = rng.standard_normal((40, 6)), rng.uniform(0.2, 1, 40) * longest
+    counts = rng.poisson(exposure * np.exp(0.4 * X[:, 0]) * 20 / longest)
+    options = {"family": "poisson", "standardize": False, "tol": 1e-12}
+    lambdas = np.geomspace(9, 1e-2, 15)
+    rates = call(
+        X, counts / exposure, sample_weight=exposure, lambdas=lambdas / exposure.mean(), **options
+    )
+    path = call(X, counts, offset=np.log(exposure), lambdas=lambdas, **options)
+    for rule in "aic", "bic", "gcv":
+        assert_allclose(rates.criterion(rule), path.criterion(rule), rtol=1e-5)
+        assert rates.best(rule).coef[0] > 0.2
+
+
+def test_a_multinomial_of_two_classes_is_judged_as_a_binomial():
+    X, y = outcomes("binomial")
+    two, one = (fr.lasso_path(X, y, family=f, lambdas=[9, 0]) for f in ("multinomial", "binomial"))
+    for rule in "aic", "bic", "gcv":
+        assert_allclose(two.criterion(rule), one.criterion(rule), rtol=1e-5)
 
 
 @pytest.mark.parametrize("rule", ["aic", "bic", "gcv"])

@@ -1,6 +1,7 @@
 """What a caller can read from a `Path` and its models."""
 
 import pickle
+import re
 import weakref
 
 import numpy as np
@@ -55,6 +56,24 @@ def test_models_by_position_and_by_lambda(path):
         assert (model.lam, model.gap, model.converged) == (path.lambdas[9], path.gaps[9], True)
     with pytest.raises(IndexError):
         path[12]
+
+
+@pytest.mark.parametrize("scale", [1, 1e-2, 1e6])
+def test_a_lambda_as_printed_finds_its_model(scale):
+    path = fr.lasso_path(X, scale * y, n_lambdas=12, lambda_min_ratio=1e-3, cv=3)
+    printed = [
+        [line.split()[1] for line in str(path).splitlines()[2:14]],
+        [re.search(r"lambda (\S+):", str(path[i]))[1] for i in range(12)],
+        str(path.lambdas).strip("[]").split(),
+        path.to_frame()["lambda"].to_string(index=False).split(),
+    ]
+    for texts in printed:
+        assert [path.at(float(text)).lam for text in texts] == path.lambdas.tolist()
+    shown = re.search(r"lambda_min=(.*)\)", str(path.cv))[1]
+    assert path.at(float(shown)).lam == path.cv.lambda_min
+    for lam in 0, 1.002 * path.lambdas[3]:
+        with pytest.raises(ValueError, match="not on this path"):
+            path.at(lam)
 
 
 def test_a_lambda_off_the_grid_names_the_call_that_solves_it(path):

@@ -45,7 +45,7 @@ def plot_scores(cv: CrossValidation, ax: Any, output: Any) -> Any:
         best = cv.position("min")
         ax.plot(cv.lambdas[best], cv.mean[best, shown], "k.", markersize=5, label="min")
     axes.mark_choices(ax, cv, cv.lambdas, output)
-    better = " (higher is better)" * (cv.metric == "auc")
+    better = " (higher is better)" * cv.higher_is_better
     ax.set_ylabel(f"held-out {axes.shortened(cv.metric)}{better}", **axes.AS_TYPED)
     ax.legend(loc="lower center" if better else "upper center", fontsize="small")
     return ax
