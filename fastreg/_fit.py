@@ -16,14 +16,15 @@ from fastreg._methods.norm_bound import fit_within
 from fastreg._problem.grid import decreasing
 from fastreg._problem.problem import Problem
 from fastreg._selection.cross_validation import Solution, cross_validate
+from fastreg._selection.diagnosis import warnings_of
 from fastreg._selection.early_stopping import stop_early
 from fastreg._selection.held_out import HeldOut
 from fastreg._selection.metrics import Metric
-from fastreg._selection.relaxation import relaxed
+from fastreg._selection.relaxation import blends, with_deviances
 from fastreg._selection.resamples import Resamples
 from fastreg._solver.sample import summarize
 from fastreg._threads import Team
-from fastreg._warnings import ConvergenceWarning, GridWarning, warn
+from fastreg._warnings import warn
 from fastreg.results.model import Model
 from fastreg.results.path import Path
 
@@ -85,9 +86,10 @@ def _solve(fitter: Fitter) -> Solution:
     lambdas = fitter.lambdas()
     trace = fitter.solve(lambdas, fitter.warm_start(lambdas[0]))
     fitter.solved_among(lambdas, trace)
-    return Solution(
-        fitter, lambdas, relaxed(fitter, trace, float(fitter.options.relax)), unrelaxed=trace
-    )
+    if not (share := float(fitter.options.relax)):
+        return Solution(fitter, lambdas, trace)
+    blend = with_deviances(blends(fitter, trace, [share])[0], fitter.problem)
+    return Solution(fitter, lambdas, blend, unrelaxed=trace)
 
 
 def _assemble(solution: Solution, describe: bool = True) -> Path:
@@ -95,7 +97,7 @@ def _assemble(solution: Solution, describe: bool = True) -> Path:
     fitter, lambdas, trace, cv = solution.fitter, solution.lambdas, solution.trace, solution.cv
     problem, options = fitter.problem, fitter.options
     stop_reason = fitter.why_short(lambdas[len(trace)]) if len(trace) < len(lambdas) else None
-    for warning in _warnings_of(solution):
+    for warning in warnings_of(solution):
         (options.on_warning or _issue)(warning)
     lambdas, unrelaxed = lambdas[: len(trace)], solution.unrelaxed or trace
     if options.lambdas is not None and options.lambdas is not solution.lambdas:
@@ -152,21 +154,3 @@ def _what_weights_count(problem: Problem) -> dict[str, Any]:
 
 def _issue(warning: Warning) -> None:
     warn(str(warning), type(warning))
-
-
-def _warnings_of(solution: Solution) -> Iterator[Warning]:
-    options, gaps, cv = solution.fitter.options, solution.trace.gaps, solution.cv
-    worst = max(gaps.max(), solution.worst_fold_gap)
-    if not worst <= options.tol:
-        count = np.count_nonzero(~(gaps <= options.tol))
-        where = f"at {count} of {len(gaps)} lambdas (see `converged`)" if count else "in a fold"
-        yield ConvergenceWarning(
-            f"max_iter={options.max_iter} was reached {where}, with a relative duality gap of up "
-            f"to {worst:.1e} (tol={options.tol})"
-        )
-    if cv is not None and cv.is_still_falling and len(gaps) == len(solution.lambdas):
-        remedy = "add smaller lambdas" if solution.fitter.extends_grid else "raise n_steps"
-        yield GridWarning(
-            f"the held-out loss is still falling at the smallest lambda, {cv.lambdas[-1]:.4g}, so "
-            f"a better model may lie beyond it: {remedy}"
-        )

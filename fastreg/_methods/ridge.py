@@ -201,6 +201,7 @@ class RotatedRidge(SweptRidge):
 
     def solve(self, lambdas: Floats, warm: WarmStart | None = None) -> Trace:
         sample, spectrum, problem = self.sample, self.spectrum, self.problem
+        self._rotated = None
         if lambdas[-1] == 0:
             return super().solve(lambdas)
         spectrum.resolve(lambdas[-1] / problem.family.largest_curvature(problem.Y))
@@ -212,7 +213,7 @@ class RotatedRidge(SweptRidge):
         rotated = replace(problem, design=components, names=None, factors=None, options=options)
         fitter = SweptRidge(summarize(rotated, sample.weights, False, self.team), self.team)
         trace = fitter.solve(lambdas)
-        self._rotated = fitter, trace, lambdas
+        in_rotation = fitter, trace, lambdas
         loadings = trace.on(np.arange(len(sigma))).values.reshape(-1, len(sigma)) / sigma
         values = spectrum.coefs(loadings, loadings[:, :0]).reshape(len(trace), len(problem.Y), -1)
         intercepts = trace.intercepts - values @ sample.moments.center
@@ -227,7 +228,10 @@ class RotatedRidge(SweptRidge):
             axis=1
         )
         trace.gaps = (np.sqrt(trace.gaps) + errors / np.sqrt(objectives)) ** 2
-        return trace if (trace.gaps <= self.options.tol).all() else super().solve(lambdas)
+        if not (trace.gaps <= self.options.tol).all():
+            return super().solve(lambdas)
+        self._rotated = in_rotation
+        return trace
 
     def describe(self, trace: Trace, lambdas: Floats) -> dict[str, Any]:
         if self._rotated is None:

@@ -1,7 +1,8 @@
 """A path together with its held-out scores."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +13,12 @@ from fastreg._methods.ridge import Ridge
 from fastreg._problem.grid import extended
 from fastreg._selection.held_out import HeldOut
 from fastreg._selection.metrics import Metric
-from fastreg._selection.relaxation import blends, relaxed, shares_to_try
+from fastreg._selection.relaxation import blends, shares_to_try, with_deviances
 from fastreg._selection.resamples import Resamples
 from fastreg._solver.streamed_newton import held_out_deviances, is_streamed
 from fastreg._solver.trace import Trace
 from fastreg._threads import split
-from fastreg._types import Floats, Indices
+from fastreg._types import Flags, Floats, Indices
 from fastreg.results.validation import CrossValidation
 
 # Each extension of an automatic grid goes this much further down.
@@ -28,6 +29,12 @@ KEPT_LOSSES = 2**24
 
 
 @dataclass
+class FoldTroubles:
+    worst_gap: float = 0
+    causes: dict[Any, str] = field(default_factory=dict)  # of separation, by the fold's label
+
+
+@dataclass
 class Solution:
     """A fitted path in the order of its decreasing `lambdas`, of which `trace` may lack some."""
 
@@ -35,28 +42,30 @@ class Solution:
     lambdas: Floats
     trace: Trace
     cv: CrossValidation | None = None
-    worst_fold_gap: float = 0
+    folds: FoldTroubles | None = None
     unrelaxed: Trace | None = None
 
 
 def cross_validate(resamples: Resamples, method: Method, metric: Metric) -> Solution:
     fitter = method.set_up(resamples.whole, resamples.team)
-    options, lambdas = fitter.options, fitter.lambdas()
+    options, lambdas, shares = fitter.options, fitter.lambdas(), shares_to_try(fitter.options)
     may_extend = options.lambdas is None and options.extend_grid and fitter.extends_grid
     progress, share = resamples.team.progress, 1 / (2 + resamples.folds.codes.max())
     for extensions_left in range(MOST_EXTENSIONS * may_extend, -1, -1):
         with progress.part(0, share):
             trace = fitter.solve(lambdas, fitter.warm_start(lambdas[0]))
-        solved = fitter.solved_among(lambdas, trace)
+            solved = fitter.solved_among(lambdas, trace)
+            candidates = dict(zip(shares, blends(fitter, trace, shares), strict=True))
         with progress.part(share, 1):
             if options.leaves_one_out and isinstance(fitter, Ridge):
-                cv, gap = _leave_one_out(fitter, solved, metric), 0.0
+                cv, troubles = _leave_one_out(fitter, solved, metric), FoldTroubles()
             else:
-                cv, gap = _refit_folds(resamples, method, fitter, solved, metric)
+                cv, troubles = _refit_folds(resamples, method, fitter, solved, metric, candidates)
         if not (extensions_left and len(solved) == len(lambdas) and cv.is_still_falling):
             break
         lambdas = extended(lambdas, EXTENSION)
-    return Solution(fitter, lambdas, relaxed(fitter, trace, cv.relax), cv, gap, trace)
+    blend = with_deviances(candidates[cv.relax], fitter.problem) if cv.relax else trace
+    return Solution(fitter, lambdas, blend, cv, troubles, trace)
 
 
 def _room_for_predictors(metric: Metric, *counts: int) -> Floats | None:
@@ -68,52 +77,76 @@ def _room_for_predictors(metric: Metric, *counts: int) -> Floats | None:
 
 
 def _refit_folds(
-    resamples: Resamples, method: Method, fitter: Fitter, lambdas: Floats, metric: Metric
-) -> tuple[CrossValidation, float]:
-    """The scores of the best blend, and the worst gap in any fold."""
+    resamples: Resamples, method: Method, fitter: Fitter, lambdas: Floats, metric: Metric,
+    of_all_rows: dict[float, Trace],
+) -> tuple[CrossValidation, FoldTroubles]:  # fmt: skip
+    """The scores of the best of the blends. One that lacks a refit, in any fold, has none."""
     problem, team, folds = fitter.problem, fitter.team, resamples.folds
-    shares, n_folds = shares_to_try(problem.options), len(folds.tests)
+    shares, n_folds = list(of_all_rows), len(folds.tests)
     scores = np.empty((len(shares), n_folds, len(lambdas), problem.n_fits))
+    is_missing = np.isinf([blend.gaps for blend in of_all_rows.values()])
     predictors = _room_for_predictors(metric, len(shares), len(lambdas))
-    of_folds = _for_each_fold(metric)
+    weights, gaps, causes = np.empty(n_folds), np.empty(n_folds), {}
 
-    def score(job: tuple[int, Fitter, Trace]) -> float:
+    def score(job: tuple[int, Fitter, Trace]) -> None:
         fold, own, trace = job
         rows = folds.tests[fold]
+        is_lost = own.sample.unpredictable(rows)
+        weights[fold] = problem.weights[rows] @ ~is_lost.all(axis=0)
         out = None if predictors is None else np.empty((len(rows), *predictors.shape[2:]))
         for i, blend in enumerate(blends(own, trace, shares)):
-            is_quick = metric.is_squared_error and out is None
-            found = resamples.squared_errors(fold, blend) if is_quick else None
-            if is_streamed(problem):
-                found = held_out_deviances(own.sample, rows, blend, team)
-            if found is None:
-                found = HeldOut.of(problem, rows).scores(blend, of_folds, out, team.checkpoint)
-            scores[i, fold] = metric.by_fit(found)
+            scores[i, fold] = _score_fold(resamples, fold, own, blend, metric, is_lost, out)
+            is_missing[i, np.isinf(blend.gaps)] = True
             if predictors is not None and out is not None:
                 is_last = folds.codes[rows] == fold  # several folds may hold a row out
                 predictors[i, rows[is_last]] = out[is_last]
-        return blend.gaps.max()
+        gaps[fold] = blend.gaps.max(where=blend.gaps < np.inf, initial=trace.gaps.max())
+        if own.sample.separations:
+            label = fold if folds.splits is not None else folds.labels[rows[0]]
+            causes[fold] = label, own.sample.separations[0].cause(problem)
 
-    gaps = []
     at_once = max(team.size, FOLDS_AT_ONCE if fitter.shares_passes else 1)
     for run in split(n_folds, -(-n_folds // at_once)):
         batch = range(n_folds)[run]
         with team.progress.part(run.start / n_folds, run.stop / n_folds):
             others = team.map(lambda fold: method.set_up(resamples.training(fold), team), batch)
             traces = fitter.solve_others(others, lambdas)
-            gaps += team.map(score, list(zip(batch, others, traces, strict=True)))
-    weights = np.array([problem.weights[rows].sum() for rows in folds.tests])
+            team.map(score, list(zip(batch, others, traces, strict=True)))
     if predictors is not None and metric.is_pooled:
         candidates = [_pooled(lambdas, own, metric, folds.labels) for own in predictors]
     else:
         candidates = [
             summarize_scores(lambdas, own, weights, metric, folds.labels) for own in scores
         ]
+    for candidate, missing in zip(candidates, is_missing, strict=True):
+        candidate.mean[missing] = candidate.se[missing] = np.nan
     best = min(range(len(shares)), key=lambda i: candidates[i].best_loss)
     cv = replace(candidates[best], relax=shares[best])
-    return _with_predictions(cv, None if predictors is None else predictors[best], metric), max(
-        gaps
-    )
+    cv = _with_predictions(cv, None if predictors is None else predictors[best], metric)
+    return cv, FoldTroubles(gaps.max(), dict(causes[fold] for fold in sorted(causes)))
+
+
+def _score_fold(
+    resamples: Resamples, fold: int, fitter: Fitter, trace: Trace, metric: Metric, is_lost: Flags,
+    predictors: Floats | None,
+) -> Floats:  # fmt: skip
+    """As (lambdas, fits). Rows that are lost to a fit would only swamp its standard error."""
+    problem, team, rows = fitter.problem, fitter.team, resamples.folds.tests[fold]
+    if is_streamed(problem):
+        return held_out_deviances(fitter.sample, rows[~is_lost[0]], trace, team)
+    is_quick = metric.is_squared_error and predictors is None
+    if is_quick and (errors := resamples.squared_errors(fold, trace)) is not None:
+        return metric.by_fit(errors)
+    held_out, metric = HeldOut.of(problem, rows), _for_each_fold(metric)
+
+    def without(is_left_out: Flags) -> Floats:
+        own = replace(held_out, weights=held_out.weights * ~is_left_out)
+        return own.scores(trace, metric, predictors, team.checkpoint)
+
+    scores = without(common := is_lost.all(axis=0))
+    for k in (is_lost != common).any(axis=1).nonzero()[0]:
+        scores[:, k] = without(is_lost[k])[:, k]
+    return scores
 
 
 def _for_each_fold(metric: Metric) -> Metric:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from fastreg._methods.base import Fitter
 from fastreg._problem.options import Options
+from fastreg._problem.problem import Problem
 from fastreg._selection.held_out import HeldOut
 from fastreg._selection.metrics import Metric
 from fastreg._solver.trace import Trace
@@ -17,16 +18,13 @@ def shares_to_try(options: Options) -> list[float]:
 
 
 def blends(fitter: Fitter, trace: Trace, shares: list[float]) -> list[Trace]:
+    """Where a blend needs a refit that does not exist, its gap is inf."""
     if not any(shares):
         return [trace]
     unpenalized = refit(fitter.sample, trace, fitter.team)
     return [trace.blended(unpenalized, share) for share in shares]
 
 
-def relaxed(fitter: Fitter, trace: Trace, share: float) -> Trace:
-    """One blend, with its own training deviances."""
-    if not share:
-        return trace
-    (trace,), problem = blends(fitter, trace, [share]), fitter.problem
+def with_deviances(blend: Trace, problem: Problem) -> Trace:
     rows = HeldOut.of(problem, problem.weights.nonzero()[0])
-    return replace(trace, deviances=rows.scores(trace, Metric(problem, "deviance")))
+    return replace(blend, deviances=rows.scores(blend, Metric(problem, "deviance")))

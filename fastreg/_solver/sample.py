@@ -101,6 +101,18 @@ class Sample:
         """Turns the loss into a deviance: the sum over classes, or the mean over responses."""
         return 2 if self.problem.family.is_coupled else 2 / len(self.moments.y_center)
 
+    def unpredictable(self, rows: Indices) -> Flags:
+        """For each fit, which of some held-out rows no lambda can predict, as (fits, rows)."""
+        problem, family = self.problem, self.problem.family
+        is_lost = np.zeros((len(problem.Y), len(rows)), bool)
+        if not problem.is_gaussian and problem.options.intercept:
+            Y, counted = problem.Y[:, rows], problem.Y[:, self.weights > 0]
+            for end in 0, family.largest_mean:
+                is_lost |= (counted == end).all(axis=1, keepdims=True) & (end != Y)
+        for separation in self.separations or []:
+            is_lost[separation.responses] |= separation.is_contrary[rows]
+        return is_lost if problem.n_fits > 1 else is_lost.any(axis=0, keepdims=True)
+
     def take_limit(self, error: NoFiniteOptimum, is_for_all_lambdas: bool = True) -> None:
         """Gives the separated outcomes a trace of their opposite, or else raises the `error`."""
         if self.separations is None:

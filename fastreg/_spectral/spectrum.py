@@ -1,9 +1,7 @@
 """The singular value decomposition that a whole ridge path is read from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 SHOWN_COEFFICIENTS = 25
 SHOWN_LAMBDAS = 12
 INTERCEPT = "(intercept)"
+NO_REFIT = "A gap of inf: the columns separate the rows, so no refit exists. The model is unrelaxed"
 
 
 @dataclass
@@ -126,7 +127,7 @@ def _model_summary(model: Model) -> Summary:
     if len(columns) > len(shown):
         notes.append(f"... and {len(columns) - len(shown)} more, none larger; to_frame() has all")
     if not np.all(model.converged):
-        notes.append("Not converged")
+        notes.append(NO_REFIT if np.isinf(gap) else "Not converged")
     return Summary(heading, rows, notes)
 
 
@@ -155,6 +156,8 @@ def _path_summary(path: Path) -> Summary:
             f"* Not converged at {len(unconverged)} of {len(path)} lambdas, "
             f"first at index {unconverged[0]}"
         )
+    if np.isinf(path.gaps).any():
+        notes.append(NO_REFIT)
     if path.cv is not None and path.cv.mean.ndim == 1:
         best = path.cv.position("min")
         notes.append(

@@ -14,6 +14,7 @@ from fastreg._design.lazy import computed
 from fastreg._families.losses import FAMILIES
 from fastreg._families.response import by_fit, read_response
 from fastreg._types import Flags, Floats, Indices
+from fastreg._warnings import NoFiniteOptimum
 from fastreg.results import display
 from fastreg.results.criteria import criterion, gcv
 from fastreg.results.factored import Factored
@@ -30,6 +31,7 @@ class Path(Linear, Record):
     """A model for each of `lambdas`. Every array has the lambdas along its first axis.
 
     `gaps` are duality gaps over the objective, and `converged` says which are within `tol`.
+    A gap of inf marks a relaxed model whose refit does not exist, and which is left unrelaxed.
     `stop_reason` is None unless the path ended early, and `cv` holds any held-out scores.
     Ridge has `singular_values` and `shrinkage`, and gradient descent has `steps` and `step`.
     """
@@ -127,7 +129,8 @@ class Path(Linear, Record):
         choice("rule", rule, ("aic", "bic", "gcv"))
         noise_var = None if noise_var is None else number("noise_var", noise_var, strict=True)
         with np.errstate(all="ignore"):
-            return _squeezed(criterion(self, rule, self._degrees_by_fit, noise_var))
+            scores = criterion(self, rule, self._degrees_by_fit, noise_var)
+        return _squeezed(np.where(np.isinf(self.gaps)[:, None], np.inf, scores))
 
     def best(self, rule: str = "min", *, noise_var: float | None = None) -> Model:
         """The model that a rule picks: "min" or "1se" from `cv`, or one of `criterion`'s.
@@ -135,13 +138,16 @@ class Path(Linear, Record):
         Responses that were fitted separately each get their own lambda.
         """
         if choice("rule", rule, ("min", "1se", "aic", "bic", "gcv")) not in ("min", "1se"):
-            scores = self.criterion(rule, noise_var=noise_var)
-            return self._model(largest_within(self.lambdas, scores))
-        if self.cv is None:
+            position = largest_within(self.lambdas, self.criterion(rule, noise_var=noise_var))
+        elif self.cv is not None:
+            position = self.cv.position(rule)
+        else:
             raise ValueError(
                 f"best({rule!r}) needs held-out scores: fit with cv=10, or use 'aic' or 'bic'"
             )
-        return self._model(self.cv.position(rule))
+        if np.isinf(self.gaps[position]).any():
+            raise NoFiniteOptimum("no lambda has a finite refit to choose: add larger lambdas")
+        return self._model(position)
 
     def __len__(self) -> int:
         return len(self.lambdas)
