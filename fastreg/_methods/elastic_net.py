@@ -96,27 +96,24 @@ class ElasticNet(Fitter):
         return geometric_grid(largest or 1.0, ratio, self.options.n_lambdas)
 
     def _head_start(self, largest: float) -> float:
-        """Where ordinary columns first enter, over the `largest` lambda, if a slight factor sets it."""
+        """If slight factors let some columns in early, where the others enter, over `largest`."""
         factors = self.problem.factors
-        if (
-            factors is None
-            or not (is_finite := (factors > 0) & (factors < np.inf)).any()
-            or not largest
-        ):
+        if factors is None or not largest:
             return 1.0
+        is_finite = (factors > 0) & (factors < np.inf)
         usual = np.median(factors[is_finite])
-        is_slight = is_finite & (factors <= SLIGHT_FACTOR * usual)
-        if not is_slight.any():
+        if not (is_slight := is_finite & (factors < SLIGHT_FACTOR * usual)).any():
             return 1.0
-        least = factors[is_finite].min() / usual
         if self._streamed:
-            return least
-        problem = replace(self.problem, factors=np.where(is_slight, 0, factors))
-        sample = replace(self.sample, problem=problem, separations=[])
-        fits = map(sample.for_response, range(problem.n_fits)) if problem.n_fits > 1 else [sample]
-        share = max(_new_walk(own, self.l1_ratio, self.team).lambda_max for own in fits) / largest
+            entry = self._streamed.first_entry_after(is_slight)
+        else:
+            problem = replace(self.problem, factors=np.where(is_slight, 0, factors))
+            sample, n_fits = replace(self.sample, problem=problem, separations=[]), problem.n_fits
+            fits = map(sample.for_response, range(n_fits)) if n_fits > 1 else [sample]
+            entry = max(_new_walk(own, self.l1_ratio, self.team).lambda_max for own in fits)
         # If those columns fit every row on their own, they leave no mark to go by.
-        return min(share, 1) if share > NOTHING_LEFT * least else least
+        least = factors[is_slight].min() / usual
+        return min(entry / largest, 1) if entry > NOTHING_LEFT * least * largest else least
 
     def _share_of(self, warm: WarmStart, k: int) -> WarmStart | None:
         """The k-th fit's part of a warm start, or None if a cold start is nearer."""
@@ -154,12 +151,12 @@ class ElasticNet(Fitter):
             return walk
 
         def finished(job: tuple[ElasticNet, int], walk: Walk) -> Trace:
-            try:
-                return walk.trace()
-            except NoFiniteOptimum as error:  # at lambda 0, so the other models predict every row
-                walk.sample.take_limit(error, is_for_all_lambdas=False)
-            walk_together([walk := planned(job)], self.team)
-            return finished(job, walk)
+            while True:
+                try:
+                    return walk.trace()
+                except NoFiniteOptimum as error:  # at lambda 0: the others can predict every row
+                    walk.sample.take_limit(error, is_for_all_lambdas=False)
+                walk_together([walk := planned(job)], self.team)
 
         n_fits, traces = self.problem.n_fits, []
         jobs = [(fitter, k) for fitter in fitters for k in range(n_fits)]

@@ -16,6 +16,10 @@ from fastreg._solver.factorization import ROUNDING, rank_tolerance, truncated_sv
 from fastreg._types import EPSILON, Flags, Floats
 
 MOST_STEPS, LARGEST_FACE = 300, 6000
+# A coefficient that keeps entering and leaving is driven by rounding error.
+MOST_ADMISSIONS = 8
+# Of the step that a slope would call for: how far a block enters, and below what it counts as 0.
+SEED, SPECK = 1e-2, 1e-8
 # Each round of iterative refinement gains as many digits as the condition number leaves.
 REFINEMENTS = 3
 # A row with less curvature than this is fitted beyond recall, and takes no part in the dual.
@@ -67,20 +71,28 @@ class NewtonSystem:
         lengths = abs(self.T @ slopes[self.free]) + abs(self.T) @ errors[self.free]
         return float(np.linalg.norm(lengths))
 
+    def unreachable(self, slopes: Floats) -> Floats:
+        """The part of the slopes that lies along directions without curvature."""
+        if self.range is None:
+            return np.zeros(self.free.shape)
+        scaled = slopes[self.free] / self.norms
+        return self._expanded((scaled - self.range @ scaled @ self.range) * self.norms)
+
     def flat_step(self, slopes: Floats, errors: Floats, residual_norm: float) -> Floats | None:
         """A direction without curvature in which the objective falls, beyond doubt."""
         if self.range is None:
             return None
-        scaled = slopes[self.free] / self.norms
-        rest = scaled - self.range @ scaled @ self.range
-        doubt = np.linalg.norm(errors[self.free] / self.norms) + self.flatness * residual_norm
-        doubt += self.flatness * np.linalg.norm(scaled)
+        scaled, rest, errors = (
+            each[self.free] / self.norms for each in (slopes, self.unreachable(slopes), errors)
+        )
+        doubt = np.linalg.norm(errors) + self.flatness * (residual_norm + np.linalg.norm(scaled))
         return self._expanded(rest / self.norms) if np.linalg.norm(rest) > doubt else None
 
 
 class ActiveSetSolver:
     def __init__(self, loss: DenseLoss, penalty: DensePenalty, tol: float) -> None:
         self.loss, self.penalty, self.tol = loss, penalty, tol
+        self.unit = 1 if loss.sample.problem.is_gaussian else loss.sample.y_norm  # of curvature
         self.is_quadratic, self.sizes = loss.sample.problem.is_gaussian, abs(loss.Z)
 
     def predictor_error(self, B: Floats, at: Expansion) -> float:
@@ -90,24 +102,31 @@ class ActiveSetSolver:
 
     def solve(self, B: Floats) -> Optimum:
         loss, penalty = self.loss, self.penalty
-        free = penalty.face(B)
+        B = self._without_specks(B)
+        free, admissions = penalty.face(B), np.zeros(B.shape)
         for _ in range(MOST_STEPS):
             loss.team.checkpoint()
             at = loss.at(B @ loss.Z)
-            objective, error = at.value + penalty.value(B), self.predictor_error(B, at)
-            if objective <= min(error**2, EPSILON * loss.sample.moments.y_squares.sum()):
+            objective = max(at.value + penalty.value(B), loss.sample.resolution)
+            error = self.predictor_error(B, at)
+            if self.is_quadratic and objective <= min(
+                error**2, EPSILON * loss.sample.moments.y_squares.sum()
+            ):
                 return Optimum(B, at.value, objective, 0, 0 * at.residuals, 0)  # a perfect fit
             system = NewtonSystem(loss, at, penalty, B, free)
             dual = Dual(self, at, B, free)
             dual.project(system)
             step = dual.flat_step
             # The coefficients are wanted to many digits too, which a step or two more give.
-            enough = 2 * (dual.remainder + error) + np.sqrt(min(self.tol, 1e-12) * objective) / 10
-            if step is None and not (dual.distance <= enough and dual.is_in_domain):
+            enough = 4 * (dual.noise + error) + np.sqrt(min(self.tol, 1e-12) * objective) / 10
+            if step is None and not (
+                dual.distance + dual.remainder <= enough and dual.is_in_domain
+            ):
                 step = dual.step
             if step is not None:
                 B, free = self._line_search(B, step, free)
-            elif (entering := dual.entering()).any():
+            elif (entering := dual.entering(admissions < MOST_ADMISSIONS)).any():
+                admissions += entering != 0
                 B, free = self._admit(B, entering), free | (entering != 0)
             else:
                 while (doubtful := dual.doubtful() & ~system.free).any():
@@ -122,11 +141,17 @@ class ActiveSetSolver:
         """A short step for each block that is 0, which tells the face which way it points."""
         penalty = self.penalty
         directions = violations / np.where(penalty.is_lone, 1, penalty.l1) ** 2
-        lengths = penalty.norms(violations) / np.where(violations, penalty.norms(directions), 1)
-        unit = 1 if self.is_quadratic else self.loss.sample.y_norm
-        return (B + (B == 0) * directions * lengths * 1e-3 / unit).clip(
-            penalty.lower, penalty.upper
+        lengths = penalty.norms(
+            np.where(penalty.is_lone, violations, penalty.l1 * penalty.radials(directions))
         )
+        step = directions * lengths / np.where(violations, penalty.norms(directions), 1)
+        return (B + (B == 0) * step * SEED / self.unit).clip(penalty.lower, penalty.upper)
+
+    def _without_specks(self, B: Floats) -> Floats:
+        """A norm bends so sharply near 0 that it would drown the loss's curvature."""
+        penalty = self.penalty
+        sizes = penalty.norms(penalty.l1 * penalty.radials(B)) / self.unit
+        return np.where(penalty.is_lone | (penalty.norms(B) > SPECK * sizes), B, 0)
 
     def _line_search(self, B: Floats, step: Floats, free: Flags) -> tuple[Floats, Flags]:
         """By the slope alone, since rounding hides small changes of the objective itself."""
@@ -150,9 +175,17 @@ class ActiveSetSolver:
                 size = low
                 break
             size = min(4 * size, limit) if high == np.inf else (low + high) / 2
-        is_blocked = limits <= size
-        moved = np.where(is_blocked, ends, B + size * step).clip(penalty.lower, penalty.upper)
-        return moved, free & ~is_blocked
+        moved = (B + size * step).clip(penalty.lower, penalty.upper)
+        ended = np.where(limits <= size, ends, moved)
+        # A block may pass 0 at a distance, and is pulled in only if that undoes little.
+        if (ended != moved)[~penalty.is_lone].any():
+            before, after = (loss.at(each @ loss.Z) for each in (moved, ended))
+            rise = penalty.value(ended) - penalty.value(moved)
+            rise -= np.vdot(before.residuals + after.residuals, (ended - moved) @ loss.Z) / 2
+            if not rise <= 64 * EPSILON * before.value - first * size / 4:
+                ended = np.where(penalty.is_lone, ended, moved)
+        B = self._without_specks(ended)
+        return B, penalty.face(B) | (free & penalty.is_lone & (limits > size))
 
 
 class Dual:
@@ -162,34 +195,41 @@ class Dual:
         self.solver, self.loss, self.penalty = solver, solver.loss, solver.penalty
         self.at, self.B, self.free = at, B, free
         self.residuals, self.step, self.changes = at.residuals, 0 * B, 0 * at.residuals
+        self.targets, self.is_aimed = 0 * B, free
 
     def _measure(self) -> None:
         penalty, B = self.penalty, self.B
         self.slopes = self.residuals @ self.loss.Z.T - penalty.l2 * (B + self.step)
         balanced = penalty.l1 * (penalty.radials(B) + penalty.turn(B, self.step))
         off_face = penalty.violations(B, self.slopes)
-        self.violations = np.where(self.free, self.slopes - balanced, off_face)
+        # A coefficient off the face keeps the first target that it gets: a moving one adds noise.
+        self.targets = np.where(self.is_aimed, self.targets, self.slopes - off_face)
+        self.violations = self.slopes - np.where(self.free, balanced, self.targets)
         sizes = abs(self.residuals) @ self.solver.sizes.T + abs(penalty.gradient(B))
         self.errors = ROUNDING * sizes
 
     def project(self, system: NewtonSystem) -> None:
         curvature, Z, penalty = self.at.curvature, self.loss.Z, self.penalty
+        self._measure()
+        self.is_aimed = system.free
         for _ in range(REFINEMENTS):
-            self._measure()
             step = system.solve(self.violations)
             changes = curvature.relative(step @ Z)
             self.step, self.changes = self.step + step, self.changes + changes
             self.residuals = self.residuals - curvature.weights * changes
-        self._measure()
+            self._measure()
         # What is left to do is only bounded.
         self.remainder = system.decrement(self.violations, self.errors)
+        self.noise = system.decrement(0 * self.B, self.errors)
         turn = penalty.turn(self.B, self.step)
         squares = np.vdot(curvature.weights * self.changes, self.changes)
         squares += np.vdot(self.step, penalty.l2 * self.step + penalty.l1 * turn)
         self.distance, self.overshoot = np.sqrt(max(squares, 0)), penalty.norms(turn).max() ** 2
-        unit = 1 if self.solver.is_quadratic else self.loss.sample.y_norm
         norm = np.sqrt(np.sum(self.residuals**2 / self.loss.weights))
-        self.flat_step = system.flat_step(self.violations, self.errors, norm / unit**0.5)
+        self.flat_step = system.flat_step(
+            self.violations, self.errors, norm / self.solver.unit**0.5
+        )
+        self.unbalanced = 2 * np.vdot(abs(system.unreachable(self.violations)), abs(self.B))
         self.margins = self.errors + self.remainder * np.sqrt(curvature.weights @ Z.T**2)
         steepest = np.sqrt((curvature.weights / self.loss.weights).max())
         self.uncertainty = 4 * ROUNDING * norm + steepest * self.remainder
@@ -200,11 +240,10 @@ class Dual:
         is_counted = self.at.curvature.weights > NO_CURVATURE
         return self.solver.is_quadratic or abs(self.changes[is_counted]).max(initial=0) <= 0.5
 
-    def entering(self) -> Floats:
+    def entering(self, is_allowed: Flags) -> Floats:
         """The strongest violations that are beyond doubt, and 0 elsewhere."""
-        penalty = self.penalty
-        strengths = penalty.norms(self.violations) * ~self.free
-        strengths *= strengths > 2 * penalty.norms(self.errors) + penalty.norms(self.margins)
+        strengths = self.penalty.norms(self.violations) * (is_allowed & ~self.free)
+        strengths *= strengths > 2 * self.penalty.norms(self.errors)
         count = min(strengths.size, max(4, np.count_nonzero(self.free) // 4))
         weakest = np.partition(strengths, -count, axis=None)[-count]
         return self.violations * ((strengths >= weakest) & (strengths > 0))
@@ -216,4 +255,4 @@ class Dual:
         if self.flat_step is not None or not self.is_in_domain:
             return np.inf
         distance = self.distance + self.remainder + predictor_error
-        return float(distance**2 + self.overshoot * objective)
+        return float(distance**2 + self.overshoot * objective + self.unbalanced)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastreg._solver.conditioning import amplifications
+from fastreg._solver.conditioning import amplification
 from fastreg._solver.refinement import refined
 from fastreg._solver.rounding import Rounding
 from fastreg._solver.sample import Sample
@@ -46,40 +46,33 @@ def true_gaps(
     team: Team, only: Flags | None = None,
 ) -> Floats:  # fmt: skip
     """`only` marks the (outputs, p) coefficients of an unpenalized fit that may use no others."""
-    tol, rounding = (
-        sample.problem.options.tol,
-        Rounding(sample, penalty, lambdas, trace, objectives),
-    )
-    usable = penalty.usable if only is None else only.any(axis=0)
+    rounding = Rounding(sample, penalty, lambdas, trace, objectives)
+    usable, tol = penalty.usable if only is None else only.any(axis=0), sample.problem.options.tol
     gaps = rounding.gaps(usable)
     if not np.count_nonzero(gaps > tol):
         return gaps
     if lambdas[-1] == 0 and _interpolates(sample, usable, trace, rounding.noise[-1]):
         gaps[-1] = 0
-    is_near = trace.gaps <= tol  # any other was cut short
-    for is_by_penalty in True, False:
-        positions = ((gaps > tol) & is_near & ((lambdas > 0) | (not is_by_penalty))).nonzero()[0]
-        if not len(positions):
+    if only is None:
+        only = np.tile(usable, (trace.values.shape[1], 1))
+    # The Hessian of the weak columns is tried first, and then that of all.
+    for takes_all in False, True:
+        is_open = (gaps > tol) & ((trace.gaps <= tol) | (gaps > 2 * trace.gaps))
+        if not len(positions := (is_open & (takes_all | (lambdas > 0))).nonzero()[0]):
             continue
-        is_weak = usable & rounding.is_weak(positions, WEAK * tol) if is_by_penalty else usable
-        if not is_weak.any():
+        is_weak = usable if takes_all else usable & rounding.is_weak(positions, WEAK * tol)
+        if not len(columns := is_weak.nonzero()[0]):
             continue
-        columns, bounds = is_weak.nonzero()[0], np.full((2, len(gaps)), np.inf)
-        free = (
-            np.ones((trace.values.shape[1], len(columns)), bool)
-            if only is None
-            else only[:, columns]
-        )
-        noise = rounding.noise[positions]
-        bounds[:, positions] = amplifications(
-            sample, columns, free, trace.take(positions), noise, team
-        )
-        gaps = np.minimum(gaps, rounding.gaps(usable & ~is_weak, *bounds))
+        models, noise = trace.take(positions), rounding.noise[positions]
+        if found := amplification(sample, columns, only[:, columns], models, noise, team):
+            gaps[positions] = np.minimum(
+                gaps[positions], rounding.gaps(usable & ~is_weak, positions, found)
+            )
     return gaps
 
 
 def _interpolates(sample: Sample, usable: Flags, trace: Trace, noise: float) -> bool:
-    """Whether the last model passes through every row up to rounding, as it has columns enough to."""
+    """Whether the last model has columns enough to fit every row, and does up to rounding."""
     problem = sample.problem
     if not problem.is_gaussian or usable.sum() + 1 < np.count_nonzero(sample.weights):
         return False

@@ -1,12 +1,13 @@
 """How far an error in the gradient can lead, along columns that no penalty holds back."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from fastreg._design.base import with_row_on_top
 from fastreg._solver.curvature import Curvature
-from fastreg._solver.factorization import has_room, null_lengths, whitening
+from fastreg._solver.factorization import LEAST_PIVOT, has_room, null_lengths, whitening
 from fastreg._solver.sample import Sample
 from fastreg._solver.trace import Trace
 from fastreg._threads import Team, split
@@ -17,56 +18,38 @@ STALEST = 0.01
 PREDICTED_VALUES = 2**21
 
 
-def amplifications(
-    sample: Sample, columns: Indices, free: Flags, models: Trace, noise: Floats, team: Team
-) -> tuple[Floats, Floats]:
-    """For each model, the longest Newton step in the `free` coefficients for slopes of at most 1.
+class Amplification(NamedTuple):
+    lengths: Floats  # for each model, of the longest Newton step in the Hessian's norm, or inf
+    leaks: Floats  # the most that this step changes any other slope
+    has_null_space: bool  # whether the coefficients can move without changing the fit
 
-    The length is in the Hessian's norm, and inf if it is not known. The second array bounds what
-    that step does to any other slope. For a family, a finite length also proves that the `free`
-    coefficients have a finite optimum, if their slopes are within the `noise`.
+
+def amplification(
+    sample: Sample, columns: Indices, free: Flags, models: Trace, noise: Floats, team: Team
+) -> Amplification | None:
+    """For slopes of at most 1 in the `free` coefficients, or None if their Hessian cannot tell.
+
+    For a family, a finite length also proves that they have a finite optimum, if the models'
+    slopes are within the `noise`.
     """
-    problem, moments, lengths = sample.problem, sample.moments, np.full(len(models), np.inf)
-    design, (n, p) = problem.design, problem.design.shape
-    needs_rows = not problem.is_gaussian or moments.gram is None
-    if len(columns) >= np.count_nonzero(sample.weights if needs_rows else problem.weights) or not (
-        has_room(design, max(free.sum() ** 2, needs_rows * design.n_values * len(columns) // p))
-    ):
-        return lengths, lengths
+    problem, design = sample.problem, sample.problem.design
+    needs_rows = not problem.is_gaussian or sample.moments.gram is None
+    n_values = max(free.sum() ** 2, needs_rows * design.n_values * len(columns) // design.shape[1])
+    if len(columns) > design.shape[0] or not has_room(design, n_values):
+        return None
     gram = sample.gram(columns, team)
     T, dependent = whitening(gram, team)
     if not _are_spanned(sample, columns, gram, T, dependent):
-        return lengths, lengths
-    if problem.is_gaussian:
-        lengths[:] = np.linalg.norm(abs(T).sum(axis=1)) * len(free) ** 0.5
-        return lengths, lengths
+        return None
+    if not problem.is_gaussian:
+        return _FamilyHessians(sample, columns, free, team).amplification(models, noise)
+    lengths = np.full(len(models), _longest_image(T) * len(free) ** 0.5)
+    return Amplification(lengths, lengths, len(dependent) > 0)
 
-    ones = np.sign(sample.weights)
-    Z = with_row_on_top(ones, design.gather(columns, moments, ones, team))
-    hessians = _WhitenedHessians(sample, Z, free, team)
-    steepest, known, length = np.ones(len(models)), None, np.inf
-    for run in split(len(models), 1 + len(models) * len(free) * n // PREDICTED_VALUES):
-        values = models.values[run].reshape(-1, len(models.columns))
-        predictors = design.multiply(models.columns, values).reshape(n, -1, len(free))
-        predictors += models.intercepts[run] + sample.offset.T[:, None]
-        means, curvatures, _ = problem.family.terms(predictors * ones[:, None, None])
-        for i, mean, own in zip(
-            range(run.start, run.stop),
-            means.T.swapaxes(0, 1),
-            curvatures.T.swapaxes(0, 1),
-            strict=True,
-        ):
-            team.checkpoint()
-            fall = 0 if known is None else (own / known).min()
-            if not fall > STALEST or length == np.inf:
-                shares = mean if problem.family.is_coupled else None
-                known, fall = own, 1
-                length = hessians.step_length(Curvature(own * sample.weights, shares))
-            lengths[i], steepest[i] = length / np.sqrt(fall), (own * ones).max()
-    # The step must move no predictor far, or its dual point is not feasible.
-    longest_row = np.sqrt((Z * Z).sum(axis=0).max())
-    lengths[~(2 * noise * longest_row * lengths**2 < 0.1)] = np.inf
-    return lengths, lengths * np.sqrt(steepest)
+
+def _longest_image(T: Floats) -> float:
+    """A bound on |T e| for every e within [-1, 1]."""
+    return float(np.linalg.norm(abs(T).sum(axis=1)))
 
 
 def _are_spanned(
@@ -88,21 +71,49 @@ def _are_spanned(
     return True
 
 
-class _WhitenedHessians:
-    """In a basis that is orthonormal without the curvature, a small pivot is the curvature's doing."""
+class _FamilyHessians:
+    """In a basis that is orthonormal without the curvature, a small pivot is due to it alone."""
 
-    def __init__(self, sample: Sample, Z: Any, free: Flags, team: Team) -> None:
-        problem, n_outputs = sample.problem, len(free)
-        self.Z, self.team = Z, team
-        self.free = np.insert(free, 0, problem.options.intercept, axis=1)
-        even = np.full((n_outputs, len(sample.weights)), 1 / n_outputs)
-        uniform = Curvature(even * sample.weights, even if problem.family.is_coupled else None)
-        self.T, _ = whitening(uniform.hessian(Z, self.free), team)
+    def __init__(self, sample: Sample, columns: Indices, free: Flags, team: Team) -> None:
+        self.sample, self.team, self.family = sample, team, sample.problem.family
+        self.counted, design = np.sign(sample.weights), sample.problem.design
+        Z = design.gather(columns, sample.moments, self.counted, team)
+        self.Z = with_row_on_top(self.counted, Z)
+        self.free = np.insert(free, 0, sample.problem.options.intercept, axis=1)
+        weights = np.tile(sample.weights, (len(free), 1))
+        shares = np.full(weights.shape, 1 / len(free)) if self.family.is_coupled else None
+        # The columns' rank is settled, so only an exact dependence may be dropped here.
+        even = Curvature(weights, shares).hessian(self.Z, self.free)
+        self.T, _ = whitening(even, team, LEAST_PIVOT / 100)
 
-    def step_length(self, curvature: Curvature) -> float:
-        hessian = self.T @ curvature.hessian(self.Z, self.free) @ self.T.T
+    def amplification(self, models: Trace, noise: Floats) -> Amplification:
+        lengths, steepest = np.empty((2, len(models)))
+        known, length = None, np.inf
+        for i, (means, curvatures) in enumerate(self._terms(models)):
+            self.team.checkpoint()
+            fall = (curvatures / known).min() if length < np.inf else 0
+            if not fall > STALEST:
+                known, fall, length = curvatures, 1, self._step_length(means, curvatures)
+            lengths[i], steepest[i] = length / np.sqrt(fall), (curvatures * self.counted).max()
+        # The step must move no predictor far, or its dual point is not feasible.
+        longest_row = np.sqrt((self.Z * self.Z).sum(axis=0).max())
+        lengths[~(2 * noise * longest_row * lengths**2 < 0.1)] = np.inf
+        return Amplification(lengths, lengths * np.sqrt(steepest), len(self.T) < self.free.sum())
+
+    def _terms(self, models: Trace) -> Iterator[tuple[Floats, Floats]]:
+        """Each model's means and curvatures, as (outputs, n)."""
+        design, offset = self.sample.problem.design, self.sample.offset
+        for run in split(len(models), 1 + len(models) * offset.size // PREDICTED_VALUES):
+            products = design.multiply(models.columns, np.concatenate(models.values[run]))
+            predictors = products.reshape(len(products), -1, len(offset)) + models.intercepts[run]
+            predictors = (predictors + offset.T[:, None]) * self.counted[:, None, None]
+            means, curvatures, _ = self.family.terms(predictors.swapaxes(0, 1)).swapaxes(2, 3)
+            yield from zip(means, curvatures, strict=True)
+
+    def _step_length(self, means: Floats, curvatures: Floats) -> float:
+        shares = means if self.family.is_coupled else None
+        hessian = Curvature(curvatures * self.sample.weights, shares).hessian(self.Z, self.free)
+        hessian = self.T @ hessian @ self.T.T
         size = hessian.diagonal().max(initial=0) or 1
         T, dependent = whitening(hessian / size, self.team)
-        if len(dependent):
-            return np.inf
-        return float(np.linalg.norm(abs(T @ self.T).sum(axis=1)) / np.sqrt(size))
+        return np.inf if len(dependent) else _longest_image(T @ self.T) / np.sqrt(size)

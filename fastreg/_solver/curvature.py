@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastreg._design.base import as_array
-from fastreg._types import Flags, Floats, Indices
+from fastreg._types import Flags, Floats
 
 
 class Curvature(NamedTuple):
@@ -20,29 +20,34 @@ class Curvature(NamedTuple):
 
     def relative(self, changes: Floats) -> Floats:
         """What matters of some changes in the predictors."""
-        return changes if self.shares is None else changes - (self.shares * changes).sum(axis=0)
+        if self.shares is None:
+            return changes
+        changes = changes - np.take_along_axis(changes, self.shares.argmax(axis=0)[None], 0)
+        return changes - (self.shares * changes).sum(axis=0)
 
     def hessian(self, Z: Any, free: Flags) -> Floats:
         """Z may be sparse."""
         parts = [Z if own.all() else Z[own.nonzero()[0]] for own in free]
         ends = np.append(0, free.sum(axis=1).cumsum())
         hessian = np.zeros((ends[-1], ends[-1]))
-        for k, other in zip(*np.triu_indices(len(free)), strict=True):
-            if k != other and self.shares is None:
-                continue
-            weights = self.weights[k] * ((k == other) - self._share(other))
-            block = as_array((parts[k] * weights) @ parts[other].T)
-            hessian[ends[k] : ends[k + 1], ends[other] : ends[other + 1]] = block
-            hessian[ends[other] : ends[other + 1], ends[k] : ends[k + 1]] = block.T
+        for k, own in enumerate(parts):
+            weights = self.weights[k] * self._transfers(k)
+            for other in range(k, k + 1 if self.shares is None else len(free)):
+                block = as_array((own * weights[other]) @ parts[other].T)
+                hessian[ends[k] : ends[k + 1], ends[other] : ends[other + 1]] = block
+                hessian[ends[other] : ends[other + 1], ends[k] : ends[k + 1]] = block.T
         return hessian
 
     def root(self, Z: Floats, free: Flags) -> Floats:
         """A tall A for which A'A is the `hessian`."""
         outputs, columns = free.nonzero()
-        return np.vstack([
-            (Z[columns] * ((outputs == k)[:, None] - self._share(outputs)) * np.sqrt(weights)).T
-            for k, weights in enumerate(self.weights)
-        ])  # fmt: skip
+        roots = (np.sqrt(own) * self._transfers(k) for k, own in enumerate(self.weights))
+        return np.vstack([(Z[columns] * own[outputs]).T for own in roots])
 
-    def _share(self, outputs: Indices | int) -> Floats | float:
-        return 0.0 if self.shares is None else self.shares[outputs]
+    def _transfers(self, k: int) -> Floats:
+        """The derivatives of output k's `relative` change."""
+        is_own = (np.arange(len(self.weights)) == k)[:, None]
+        if self.shares is None:
+            return 1.0 * is_own
+        # 1 less a share that is nearly 1 would have no digits.
+        return np.where(is_own, self.shares.sum(axis=0, where=~is_own), -self.shares)

@@ -80,7 +80,10 @@ class DenseLoss:
         mean, curvature, loss = family.terms((predictors + self.offset).T, self.Y.T).swapaxes(1, 2)
         value = np.sum((loss - family.least_loss(self.Y)) @ self.weights)
         curvature = Curvature(curvature * self.weights, mean if family.is_coupled else None)
-        return Expansion(max(float(value), 0), (self.Y - mean) * self.weights, curvature)
+        residuals = (self.Y - mean) * self.weights
+        if family.is_coupled:  # they sum to 0, and the likeliest class's has the fewest digits
+            residuals[mean.argmax(axis=0), np.arange(len(self.rows))] -= residuals.sum(axis=0)
+        return Expansion(max(float(value), 0), residuals, curvature)
 
     def products(self, residuals: Floats) -> Floats:
         """Of all X's columns with residuals that are orthogonal to the intercept's."""

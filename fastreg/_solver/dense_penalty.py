@@ -21,11 +21,20 @@ class DensePenalty:
             by_output, 0, [0, 0, -reach, reach], axis=1
         ).transpose(2, 0, 1)
         self.labels = np.arange(self.l1.size).reshape(self.l1.shape)
-        self.is_lone = np.ones(self.l1.shape, bool)
+        self.is_lone, self.is_shared = (
+            np.ones(self.l1.shape, bool),
+            np.zeros(self.l1.shape[1], bool),
+        )
         if blocks is not None and lam > 0:
             places = self.labels[:, 1:].ravel()[blocks.members[: blocks.starts[-1]]]
             self.labels.flat[places] = places[blocks.starts[:-1]].repeat(np.diff(blocks.starts))
             self.is_lone.flat[places] = False
+
+    def pin_shared(self) -> None:
+        """For a multinomial: what all classes share changes nothing unless the penalty minds it."""
+        is_idle = (self.l1 + self.l2 == 0) & np.isinf(self.lower) & np.isinf(self.upper)
+        self.is_shared = is_idle.all(axis=0)
+        self.lower[0, self.is_shared] = self.upper[0, self.is_shared] = 0
 
     def by_block(self, values: Floats) -> Floats:
         """For each coefficient, the sum over its block."""
@@ -50,8 +59,9 @@ class DensePenalty:
 
     def turn(self, B: Floats, step: Floats) -> Floats:
         """The change in `radials`, to first order."""
-        radials, moves = self.radials(B), self.l1 * step
-        across = ~self.is_lone * (moves - radials * self.by_block(radials * moves))
+        radials, across = self.radials(B), ~self.is_lone * self.l1 * step
+        for _ in range(2):  # the second removes what rounding left of a long radial step
+            across = across - radials * self.by_block(radials * across)
         return _ratio(across, self.norms(self.l1 * B))
 
     def root(self, B: Floats, free: Flags) -> Floats:

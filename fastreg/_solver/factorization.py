@@ -58,16 +58,16 @@ def triangle(length: int, width: int, block: Callable[[slice], Floats], team: Te
     return np.vstack([R, np.zeros((width - len(R), width))])
 
 
-def whitening(gram: Floats, team: Team) -> tuple[Floats, Indices]:
+def whitening(gram: Floats, team: Team, least_pivot: float = LEAST_PIVOT) -> tuple[Floats, Indices]:
     """T with T @ gram @ T.T = I, by Cholesky with pivoting, and the columns that it leaves out.
 
     The diagonal is at most about 1. A column is left out if the others all but span it.
     """
     T = np.zeros_like(gram)
-    if not gram.diagonal().max(initial=0) > LEAST_PIVOT:
+    if not gram.diagonal().max(initial=0) > least_pivot:
         return T[:0], np.arange(len(gram))
     with team.blas(len(gram) ** 3 / 3):
-        L, pivots, rank, _ = lapack.dpstrf(gram, LEAST_PIVOT, lower=True)  # info repeats the rank
+        L, pivots, rank, _ = lapack.dpstrf(gram, least_pivot, lower=True)  # info repeats the rank
         inverse, info = lapack.dtrtri(L[:rank, :rank], lower=True)
     check_lapack("dtrtri", info)
     T[:rank, pivots[:rank] - 1] = np.tril(inverse)

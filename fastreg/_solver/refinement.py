@@ -59,6 +59,8 @@ class Refinement:
         if only is not None:
             terms[~only[:, self.columns].ravel(), LOWER:] = 0
         penalty = DensePenalty(lam, terms, blocks, self.n_outputs, self.options.intercept)
+        if self.sample.problem.family.is_coupled:
+            penalty.pin_shared()
         return ActiveSetSolver(self.loss, penalty, self.options.tol)
 
     def _best_start(self, solver: ActiveSetSolver, starts: list[Trace]) -> Floats:
@@ -67,6 +69,7 @@ class Refinement:
             values = start.on(self.columns).values[0]
             levels = self.loss.levels(values, start.intercepts[0])
             B = np.column_stack([levels, self.penalty.from_caller_units(self.columns, values)])
+            B -= B[0] * solver.penalty.is_shared
             candidates.append(B.clip(solver.penalty.lower, solver.penalty.upper))
 
         def merit(B: Floats) -> float:
@@ -94,13 +97,11 @@ class Refinement:
 
     def _model(self, solver: ActiveSetSolver, optimum: Optimum, like: Trace) -> Trace:
         """In the caller's units, with the rounding of the intercepts added to the gap."""
-        B, loss, penalty = optimum.B.copy(), self.loss, solver.penalty
-        if self.sample.problem.family.is_coupled:  # what all classes share changes nothing
-            is_unbounded = (penalty.upper - penalty.lower == np.inf) & (
-                penalty.upper == -penalty.lower
-            )
-            B -= B.mean(axis=0) * (is_unbounded & (penalty.l1 + penalty.l2 == 0)).all(axis=0)
+        loss, penalty = self.loss, solver.penalty
+        B = optimum.B - optimum.B.mean(axis=0) * penalty.is_shared
         values = self.penalty.to_caller_units(self.columns, B[:, 1:])
+        if penalty.is_shared[0]:  # so that the intercepts sum to 0
+            B[:, 0] += (values @ loss.origin).mean()
         weights = loss.at(B @ loss.Z).curvature.weights
 
         def rounded(values: Floats) -> tuple[Floats, float]:

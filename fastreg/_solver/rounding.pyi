@@ -1,3 +1,4 @@
+from fastreg._solver.conditioning import Amplification
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import ScaledPenalty
 from fastreg._solver.trace import Trace
@@ -15,5 +16,8 @@ class Rounding:
     ) -> None: ...
     def is_weak(self, positions: Indices, cost: float) -> Flags: ...
     def gaps(
-        self, is_held: Flags, lengths: Floats | None = None, leaks: Floats | None = None
+        self,
+        is_held: Flags,
+        positions: Indices | None = None,
+        amplification: Amplification | None = None,
     ) -> Floats: ...

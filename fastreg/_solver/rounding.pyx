@@ -17,10 +17,10 @@ import numpy as np
 
 cdef class Rounding:
     cdef readonly object noise
-    cdef object penalty
+    cdef object penalty, trace
     cdef const double[:] lambdas, forgiving_gaps, objectives
     cdef double[:, ::1] figures  # for each model: the noise, the loss, and the error of the fit
-    cdef double unit, share
+    cdef double unit, share, resolution
     cdef bint is_quadratic
 
     def __init__(self, sample, penalty, lambdas, trace, objectives):
@@ -33,6 +33,7 @@ cdef class Rounding:
         self.penalty, self.lambdas, self.objectives = penalty, lambdas, objectives
         self.forgiving_gaps, self.is_quadratic = trace.gaps, sample.problem.is_gaussian
         self.unit = 1 if self.is_quadratic else y_norm
+        self.trace, self.resolution = trace, sample.resolution
         self.share = 2 * sqrt(values.shape[1])  # an error is forgiven, and may also be made
         figures = np.empty((3, values.shape[0]))
         self.figures, self.noise = figures, figures[0]
@@ -46,7 +47,7 @@ cdef class Rounding:
                 shift += fabs(intercepts[at, k])
             self.figures[0, at] = slope_noise(y_norm, self.unit, size)
             self.figures[1, at] = deviances[at, 0] / deviance_share
-            self.figures[2, at] = 4 * DBL_EPSILON * (size + shift) * sqrt(self.unit)
+            self.figures[2, at] = DBL_EPSILON * (4 * size + shift) * sqrt(self.unit)
 
     def is_weak(self, positions, double cost):
         """The columns whose error may add more than `cost` to a gap at one of these positions."""
@@ -57,40 +58,61 @@ cdef class Rounding:
             (1 - penalty.l1_ratio) * penalty.weights * penalty.units * cost <= by_ridge.max()
         )
 
-    def gaps(self, is_held, const double[:] lengths=None, const double[:] leaks=None):
-        """With the penalty holding back the columns `is_held`, and the Hessian the others.
+    def gaps(self, is_held, const idx[:] positions=None, amplification=None):
+        """With the penalty holding back the columns `is_held`.
 
-        For those, `lengths` and `leaks` are the two arrays of `amplifications`.
+        The Hessian holds any others, at these `positions` and with this `Amplification`.
         """
         cdef const unsigned char[::1] held = is_held.view(np.uint8)
         cdef const double[::1] l1 = self.penalty.l1, weights = self.penalty.weights
         cdef const double[::1] units = self.penalty.units
+        cdef const double[:] lengths, leaks, drifts
         cdef double l2_share = 1 - self.penalty.l1_ratio, least_l1 = INFINITY, softness = 0
-        cdef double gap, loss, objective, noise, error, radius, shrinkage, by_l1, by_l2, least
-        cdef idx at, j
+        cdef idx i, j
         for j in range(held.shape[0]):
             if held[j]:
                 least_l1 = min(least_l1, l1[j])
                 softness += 1 / (l2_share * weights[j] * units[j]) if l2_share else INFINITY
-        result = np.empty(self.lambdas.shape[0])
+        result = np.empty(len(self.lambdas) if positions is None else len(positions))
         cdef double[::1] out = result
-        for at in range(out.shape[0]):
-            noise, loss, radius = self.figures[0, at], self.figures[1, at], self.figures[2, at]
-            objective, error = self.objectives[at], self.share * noise
-            gap = self.forgiving_gaps[at] * objective
-            if lengths is not None:
-                radius, error = radius + 2 * noise * lengths[at], error * (1 + leaks[at])
-            by_l1 = by_l2 = sqrt(gap)
-            if least_l1 < INFINITY:
-                shrinkage = error / (self.lambdas[at] * least_l1)
-                by_l1 = (by_l1 + shrinkage * sqrt(loss))**2 if self.is_quadratic else (
-                    gap + shrinkage * loss
-                )
-                by_l1 = sqrt(by_l1 + 2 * shrinkage * max(objective - loss, 0))
-                by_l2 += error * sqrt(2 * softness / self.lambdas[at])
-            gap = (fmin(by_l1, by_l2) + sqrt(2) * radius)**2
-            # The loss itself may come from a difference of squares.
-            least = objective - noise * noise / slope_noise(self.unit, 0, 0)
-            gap = 0 if noise == 0 else gap / least if least > 0 else 1
-            out[at] = 0 if gap <= DBL_EPSILON else fmin(gap, 1)
+        if positions is None:
+            for i in range(out.shape[0]):
+                out[i] = self.gap(i, least_l1, softness, 0, 0, 0)
+            return result
+        lengths, leaks, has_null_space = amplification
+        drifts = self.drifts(~is_held, np.asarray(positions)) if has_null_space else 0 * result
+        for i in range(out.shape[0]):
+            out[i] = self.gap(positions[i], least_l1, softness, lengths[i], leaks[i], drifts[i])
         return result
+
+    cdef drifts(self, is_weak, positions):
+        """What the penalty of weak columns may fall by, unseen, while the fit stays the same."""
+        penalty, trace = self.penalty, self.trace
+        columns = trace.columns[is_weak[trace.columns]]
+        sizes = abs(trace.values[positions][..., is_weak[trace.columns]])
+        sizes *= penalty.moments.spread[columns]
+        l1, l2 = penalty.terms(columns).T[:2]
+        slopes = np.asarray(self.lambdas)[positions, None, None] * (l1 + l2 * sizes)
+        return 2 * (slopes.clip(max=2 * self.noise[positions, None, None]) * sizes).sum(axis=(1, 2))
+
+    cdef double gap(
+        self, idx at, double least_l1, double softness, double length, double leak, double drift
+    ) noexcept:
+        cdef double noise = self.figures[0, at], loss = self.figures[1, at], lam = self.lambdas[at]
+        cdef double objective = self.objectives[at], error = self.share * noise * (1 + leak)
+        cdef double gap = self.forgiving_gaps[at] * objective + drift, shrinkage, least
+        cdef double by_l1 = sqrt(gap), by_l2 = sqrt(gap)
+        if noise == 0:  # y is constant
+            return 0
+        if least_l1 < INFINITY:
+            shrinkage = error / (lam * least_l1)
+            gap += shrinkage * (
+                2 * sqrt(gap * loss) + shrinkage * loss if self.is_quadratic else loss
+            )
+            by_l1 = sqrt(gap + 2 * shrinkage * max(objective - loss, 0))
+            by_l2 += error * sqrt(2 * softness / lam)
+        gap = (fmin(by_l1, by_l2) + self.figures[2, at] + 2 * sqrt(2) * noise * length)**2
+        # The loss itself may come from a difference of squares.
+        least = max(objective - noise * noise / slope_noise(self.unit, 0, 0), self.resolution)
+        gap = gap / least if least > 0 else 1
+        return 0 if gap <= DBL_EPSILON else fmin(gap, 1)

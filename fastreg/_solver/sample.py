@@ -15,7 +15,7 @@ from fastreg._families.losses import TRACE
 from fastreg._problem.large import FEW_RESPONSES
 from fastreg._problem.problem import Problem
 from fastreg._threads import Team
-from fastreg._types import Flags, Floats, Indices
+from fastreg._types import EPSILON, Flags, Floats, Indices
 from fastreg._warnings import NoFiniteOptimum
 
 MOST_SHOWN = 8
@@ -95,6 +95,11 @@ class Sample:
         if self.problem.is_gaussian:
             return spread
         return hypot(spread, abs(self.moments.y_center).max()) or 1.0
+
+    @property
+    def resolution(self) -> float:
+        """A family's deviance is a difference, which cannot be told from 0 below this."""
+        return 0.0 if self.problem.is_gaussian else 64 * EPSILON * self.y_norm
 
     @property
     def deviance_share(self) -> float:

@@ -5,6 +5,7 @@ costs about p times as much, so only a few lambdas get one, and the others inter
 only the steps: the gap is made of exact sums.
 """
 
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -22,7 +23,7 @@ from fastreg._solver.store import values_held
 from fastreg._solver.subproblem import GAP, OBJECTIVE, Subproblem
 from fastreg._solver.trace import Trace
 from fastreg._threads import Team
-from fastreg._types import Floats, Indices
+from fastreg._types import Flags, Floats, Indices
 
 N_HESSIANS = 6
 MOST_PASSES = 100
@@ -89,8 +90,25 @@ class StreamedNewton:
             start[-1] = (problem.family.link(Y @ weights) - offset @ weights)[0]
         self.per_row = np.vstack([Y, weights, offset])
         self.null = self._fit_intercept(start)
-        products = self.null.pulls[None] * sample.moments.spread
-        self.lambda_max = float(self.penalty.entries(products, np.zeros(1)).max())
+        self.lambda_max = float(self._entries(self.null).max())
+
+    def _entries(self, point: Point) -> Floats:
+        return self.penalty.entries(point.pulls[None] * self.sample.moments.spread, np.zeros(1))
+
+    def first_entry_after(self, is_free: Flags) -> float:
+        """The lambda at which another column enters, once these are fitted without a penalty."""
+        alone, point, share = copy(self), self.null, 1.0
+        alone.terms = self.terms.copy()
+        alone.terms[~is_free, LOWER:] = 0
+        for _ in range(MOST_PASSES):
+            assert point.hessian is not None
+            step = alone._step(point, point.weight * point.hessian, 0, 0) - point.coefs
+            if not step[:-1] @ point.pulls + point.gain > ROUNDING**1.5 * self.null.loss:
+                break
+            (new,) = self._evaluate((point.coefs + share * step)[None], np.zeros(1, np.intp))
+            is_lower = new.loss <= point.loss + ROUNDING * self.null.loss
+            point, share = (new, 1) if is_lower else (point, CUT * share)
+        return float(self._entries(point).max(where=~is_free, initial=0))
 
     def _fit_intercept(self, coefs: Floats) -> Point:
         radius, last = 2.0, 0.0
