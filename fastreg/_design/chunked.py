@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from fastreg._design import chunk_tasks as tasks
 from fastreg._design.base import Design, Result, as_array, keep_products
 from fastreg._design.dense import DenseDesign
+from fastreg._design.fingerprint import Fingerprint
 from fastreg._design.graph import Graph, as_list, inline, source_of
 from fastreg._design.moments import Scatter
 from fastreg._design.read import Names
@@ -73,7 +74,7 @@ class ChunkedDesign(StreamedDesign):
     def _chunk(self, i: int, j: int) -> Task:
         shape = self.X.sizes[0][i], self.X.sizes[1][j]
         corner = self.bands[i].start, self.panels[j].start
-        return inline(tasks.checked, self.X.grid[i][j], shape, self.dtype, corner)
+        return inline(tasks.checked, self.X.chunk(i, j), shape, self.dtype, corner)
 
     def _band(self, i: int) -> Task:
         if len(self.panels) > 1:
@@ -136,7 +137,12 @@ class ChunkedDesign(StreamedDesign):
             waiting = chunks if shortlister.most else []
             pieces = [graph.task(tasks.shortlisted, own, digested, panel.start) for own in waiting]
             outputs.append(graph.task(as_list, digested, *pieces))
-        computed = self._compute(graph, outputs + extras)
+        # Later passes must find the same rows. Watching every chunk would slow each by a quarter.
+        corners = {(end(self.bands), end(self.panels)) for end in (min, max)}
+        places = [] if self.X.prints else sorted(corners)
+        looks = [graph.task(Fingerprint.of, self._chunk(*place)) for place in places]
+        computed = self._compute(graph, outputs + extras + looks)
+        self.X.prints |= {place: computed.pop() for place in reversed(places)}
         by_panel = computed[: len(outputs)]
         with self._lock:
             self.kept.touch(np.concatenate([found.old for found, *_ in by_panel]))

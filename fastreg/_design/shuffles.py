@@ -5,7 +5,6 @@ Its shuffle on disk, the default without a cluster, has them in the order in whi
 to end. Here that one notes each row's source and sorts by it, which needs no more memory.
 """
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -26,9 +25,12 @@ def shuffles_on_disk(tasks: Mapping) -> bool:
     return any(_is(key, READER) for key in tasks)
 
 
-def shuffle_sizes(tasks: Mapping) -> set[int]:
-    """The numbers of partitions that rows are dealt into."""
-    return set(Counter(key[0] for key in tasks if _is(key, SHUFFLES)).values())
+def outputs_of_shuffles(tasks: Mapping) -> dict[str, list[Any]]:
+    """By each shuffle's name, the keys of the partitions that it deals rows into."""
+    outputs: dict[str, list[Any]] = {}
+    for key in sorted(key for key in tasks if _is(key, SHUFFLES)):
+        outputs.setdefault(key[0], []).append(key)
+    return outputs
 
 
 def in_fixed_order(tasks: Mapping, backwards: bool = False) -> dict[Any, Any]:

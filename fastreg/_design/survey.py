@@ -1,7 +1,7 @@
 """A first look at Dask data: the sizes of X's chunks, and y and its like in X's order of rows."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from fastreg._design.fingerprint import Fingerprint, unchanged
 from fastreg._design.graph import Graph, as_list, inline, source_of
 from fastreg._design.labels import has_rows, index_of, refuse_other_orders
 from fastreg._design.lazy import is_lazy, is_lazy_array, lazy_among
-from fastreg._design.shuffles import shuffle_sizes, shuffles_on_disk
+from fastreg._design.shuffles import outputs_of_shuffles, shuffles_on_disk
 from fastreg._design.streamed import log_pass
 
 
@@ -26,6 +26,10 @@ class Plan(NamedTuple):
     keys: list[Any]
     finish: tuple[Callable, tuple]
 
+    @property
+    def shuffles(self) -> dict[str, list[Any]]:
+        return outputs_of_shuffles(self.tasks)
+
 
 @dataclass
 class Chunks:
@@ -35,13 +39,21 @@ class Chunks:
     grid: list[list[Any]]  # a reference or an inline task for each chunk
     sizes: tuple[tuple[int, ...], ...]  # along each axis
     dtype: np.dtype
+    # By a chunk's place in the grid. Every later pass must match them.
+    prints: dict[tuple[int, int], Fingerprint] = field(default_factory=dict)
+
+    def chunk(self, i: int, j: int) -> Any:
+        chunk = self.grid[i][j]
+        return inline(unchanged, chunk, self.prints[i, j]) if (i, j) in self.prints else chunk
 
 
 def _plans(lazy: dict[str, Any]) -> dict[str, Plan]:
     """Frames are optimized together. Apart, each may get partitions and a shuffle of its own."""
     frames = {name: value for name, value in lazy.items() if hasattr(value, "divisions")}
     plans = {}
-    if frames:
+    if len(frames) == 1:  # in a sequence, its files would be joined into fewer partitions
+        plans = {name: frame.optimize() for name, frame in frames.items()}
+    elif frames:
         together = collections_to_expr(list(frames.values())).optimize()
         plans = dict(zip(frames, together.operands, strict=True))
     return {
@@ -75,12 +87,18 @@ class Survey:
         self.plans = _plans(lazy_among({"X": X} | per_row))
         self.paired = ["X", *(name for name, value in per_row.items() if has_rows(value))]
         self.on_disk = [name for name, plan in self.plans.items() if shuffles_on_disk(plan.tasks)]
-        self._refuse_other_shuffles()
+        # Arrays were optimized as they were made, so it is too late for them to share a shuffle.
+        shuffles = {name: own for name, plan in self.plans.items() if (own := plan.shuffles)}
+        first = shuffles.get("X")
+        self.apart = [
+            name for name, own in shuffles.items() if first and own.keys() != first.keys()
+        ]
 
     @property
     def is_needed(self) -> bool:
         """Or else X is an array of known sizes, and nothing can come in another order."""
-        return not is_lazy_array(self.X) or bool(self.on_disk) or np.isnan(self.X.shape).any()
+        is_known = is_lazy_array(self.X) and not np.isnan(self.X.shape).any()
+        return not is_known or bool(self.on_disk or self.apart)
 
     def chunks(self) -> Chunks:
         """Of an X that needs no survey."""
@@ -100,19 +118,19 @@ class Survey:
         """X's chunks if it is in Dask, and `per_row` in memory."""
         grid = self._grid()
         prints, values, index = self._compute(grid, self.plans)
+        if self.is_frame and (in_memory := [own for own in self.paired if own not in self.plans]):
+            self._refuse_order_by_columns(in_memory[0])
         if self.on_disk and (fixed := [name for name in self.paired if name not in self.on_disk]):
             self._refuse_moving_rows(grid, prints, values, fixed[0])
         refuse_other_orders({"X": index if self.is_frame else self.X} | values)
         if not grid:
             return None, values
         sizes = tuple(row[0].shape[0] for row in prints), tuple(own.shape[1] for own in prints[0])
-        if len(self.paired) > 1:
-            grid = [
-                [inline(unchanged, *pair) for pair in zip(*rows, strict=True)]
-                for rows in zip(grid, prints, strict=True)
-            ]
         dtype = np.dtype(float) if self.is_frame else self.X.dtype
-        return Chunks(source_of(self.plans["X"].tasks), grid, sizes, dtype), values
+        chunks = Chunks(source_of(self.plans["X"].tasks), grid, sizes, dtype)
+        if len(self.paired) > 1:
+            chunks.prints = {(i, j): p for i, row in enumerate(prints) for j, p in enumerate(row)}
+        return chunks, values
 
     def _grid(self) -> list[list[Any]]:
         keys = self.plans["X"].keys if "X" in self.plans else []
@@ -123,35 +141,53 @@ class Survey:
     def _compute(
         self, grid: list[list[Any]], names: Collection[str], backwards: bool = False
     ) -> tuple[list[list[Fingerprint]], dict[str, Any], Any]:
-        """In one graph: the chunks' fingerprints, the named arguments, and a frame X's index."""
+        """In one graph: the chunks' fingerprints, the named arguments, and a frame X's index.
+
+        It refuses an argument that was shuffled apart from X, into other partitions.
+        """
         graph = Graph(*(source_of(self.plans[name].tasks, backwards) for name in names))
         if grid:
             log_pass("the sizes of its chunks, and the order of its rows")
-        prints = [inline(as_list, *(graph.task(Fingerprint.of, c) for c in row)) for row in grid]
+        prints = [[graph.task(Fingerprint.of, chunk).key for chunk in row] for row in grid]
         plans = {name: self.plans[name] for name in names if name != "X"}
         has_index = self.is_frame and any(hasattr(own, "loc") for own in self.per_row.values())
         keys = self.plans["X"].keys if has_index else []
         indexes = [graph.task(index_of, TaskRef(key)) for key in keys]
-        found, indexes, *pieces = graph.compute(
-            [inline(as_list, *prints), inline(as_list, *indexes)]
+        compared = ["X", *self.apart] if self.apart else []
+        heights = [
+            [[graph.task(len, TaskRef(key)).key for key in keys] for keys in shuffles.values()]
+            for shuffles in (self.plans[name].shuffles for name in compared)
+        ]
+        found, indexes, heights, *pieces = graph.compute(
+            [_nested(prints), inline(as_list, *indexes), _nested(heights)]
             + [_nested(plan.keys) for plan in plans.values()]
         )
         values = dict(self.per_row)
         for (name, plan), own in zip(plans.items(), pieces, strict=True):
             values[name] = plan.finish[0](own, *plan.finish[1])
-        return found, values, indexes[0].append(indexes[1:]).to_series() if indexes else None
+        index = indexes[0].append(indexes[1:]) if indexes else None
+        for name, own in zip(self.apart, heights[1:], strict=True):
+            if index is None or not index.equals(index_of(values[name])):
+                _refuse_other_partitions(name, own, heights[0])
+        return found, values, None if index is None else index.to_series()
 
-    def _refuse_other_shuffles(self) -> None:
-        """Arrays were optimized as they were made, so it is too late to share one shuffle."""
-        sizes = {
-            name: own for name, plan in self.plans.items() if (own := shuffle_sizes(plan.tasks))
-        }
-        for name, own in sizes.items():
-            if not own & sizes.get("X", own):
-                raise ValueError(
-                    f"Dask shuffles X and {name} into different partitions, so their rows do not "
-                    "pair up. Pass the frame and its columns themselves, or slices of one array"
-                )
+    def _refuse_order_by_columns(self, in_memory: str) -> None:
+        """The fewer columns are read, the more files Dask joins, which changes its shuffles."""
+        whole = self.plans["X"]
+        if not whole.shuffles:
+            return
+        first = self.X.columns[:1]
+        narrow = _plans({"X": self.X[list(first)]})["X"]
+        if sorted(map(len, whole.shuffles.values())) == sorted(map(len, narrow.shuffles.values())):
+            return
+        log_pass("the order of its rows")
+        graph = Graph(source_of(whole.tasks), source_of(narrow.tasks))
+        columns = [
+            [graph.task(_as_array, TaskRef(key), first).key for key in plan.keys]
+            for plan in (whole, narrow)
+        ]
+        if _differ(*map(np.vstack, graph.compute(list(map(_nested, columns))))):
+            raise _unpaired("X", in_memory)
 
     def _refuse_moving_rows(
         self, grid: list[list[Any]], prints: list[Any], values: dict[str, Any], fixed: str
@@ -161,11 +197,25 @@ class Survey:
         X_moves = any(map(Fingerprint.differs_from, chain(*prints), chain(*other_prints)))
         for name in self.on_disk:
             if X_moves if name == "X" else _differ(values[name], other_values[name]):
-                raise ValueError(
-                    f"{name} comes from a Dask shuffle, as after merge, sort_values or set_index, "
-                    f"which orders its rows anew each time, so they cannot be paired with {fixed}. "
-                    "Take both from one Dask frame, or persist() that frame first"
-                )
+                raise _unpaired(name, fixed)
+
+
+def _unpaired(shuffled: str, fixed: str) -> ValueError:
+    return ValueError(
+        f"{shuffled} comes from a Dask shuffle, as after merge, sort_values or set_index, "
+        f"which gives its rows no one order, so they cannot be paired with {fixed}. "
+        "Take both from one Dask frame, or persist() that frame first"
+    )
+
+
+def _refuse_other_partitions(name: str, *heights: list[list[int]]) -> None:
+    """For that argument and for X, how many rows each shuffle deals into each partition."""
+    fewer, more = sorted(heights, key=len)
+    if not all(shuffle in more for shuffle in fewer):
+        raise ValueError(
+            f"Dask shuffles X and {name} into different partitions, so their rows do not "
+            "pair up. Pass the frame and its columns themselves, or slices of one array"
+        )
 
 
 def _differ(*values: Any) -> bool:

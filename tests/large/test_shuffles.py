@@ -123,6 +123,36 @@ def test_files_that_dask_joins_by_the_share_of_their_columns_in_use(tmp_path):
         fr.lasso(X.values, t.y.values, 1e-4)
 
 
+@pytest.mark.parametrize("method", ["tasks", "disk"])
+def test_arrays_that_dask_sorts_with_different_divisions(method):
+    def column(name, cut):
+        t = dd.from_pandas(table(), 4).set_index(
+            "key", divisions=[0, cut, 11], shuffle_method=method
+        )
+        return t[name].repartition(npartitions=1).to_dask_array(lengths=True)
+
+    assert_allclose(fr.lasso(column(AB, 4), column("y", 4), 1e-4).coef, [1, 2], atol=1e-3)
+    with pytest.raises(ValueError, match="shuffles X and y into different partitions"):
+        fr.lasso(column(AB, 4), column("y", 7), 1e-4)
+
+
+def test_two_frames_that_are_sorted_by_one_key():
+    t = table()
+    X, y = dd.from_pandas(t, 4).set_index("w")[AB], dd.from_pandas(t, 3).set_index("w").y
+    assert_allclose(fr.lasso(X, y, 1e-4).coef, [1, 2], atol=1e-3)
+
+
+def test_values_in_memory_cannot_follow_an_order_that_depends_on_the_columns(tmp_path):
+    dd.from_pandas(table(n_noise=6), 16).to_parquet(tmp_path)
+    columns = [*AB, *(f"x{j}" for j in range(6))]
+    with dask.config.set({"dataframe.shuffle.method": "tasks"}):  # as on a cluster
+        t = dd.read_parquet(tmp_path).merge(dd.from_pandas(LOOKUP, 3), on="key", broadcast=False)
+        with pytest.raises(ValueError, match=r"X comes from a Dask shuffle.*paired with y"):
+            fr.lasso(t[columns], t.y.compute(), 1e-4)
+        t = dd.read_parquet(tmp_path).sort_values("w")  # without ties, so in one order
+        assert_allclose(fr.lasso(t[columns], t.y.compute(), 1e-4).coef[:2], [1, 2], atol=1e-3)
+
+
 def test_values_in_memory_cannot_follow_a_shuffle():
     t = shuffled(table())
     for X in t[AB], t[AB].to_dask_array(lengths=True):
@@ -147,6 +177,15 @@ def test_rows_that_move_for_another_reason_are_refused():
     for X in t[AB], t[AB].values:
         with pytest.raises(ValueError, match="change each time"):
             fr.lasso(X, table().y.to_numpy(), 0.1)
+
+
+@pytest.mark.parametrize("n, n_noise, family", [(240, 0, "binomial"), (40, 600, "gaussian")])
+def test_an_array_whose_rows_move_between_passes_is_refused(n, n_noise, family):
+    t, rng = table(n, n_noise), np.random.default_rng(0)
+    X = dask.array.from_array(t.to_numpy(), (20, -1))
+    X = X.map_blocks(lambda chunk: rng.permutation(chunk), dtype=float)
+    with pytest.raises(ValueError, match="change each time"):
+        fr.lasso_path(X, t.noisy.to_numpy() > 0, family=family)
 
 
 def test_partitions_are_read_by_name(tmp_path):
@@ -192,3 +231,10 @@ def test_predictions_line_up_with_a_frame_whose_order_is_fixed(method):
     predicted = fr.lasso(t[AB], t.y, 1e-6).predict(t)
     assert predicted.chunks[0] == tuple(t.map_partitions(len).compute())
     assert_allclose(predicted.compute(), t.y.compute(), atol=1e-4)
+
+
+def test_predictions_become_a_column_of_a_frame_of_many_files(tmp_path):
+    dd.from_pandas(table(), 8).to_parquet(tmp_path)
+    t = dd.read_parquet(tmp_path)
+    both = t.assign(predicted=fr.lasso(t[AB], t.y, 1e-6).predict(t)).compute()
+    assert_allclose(both.predicted, both.y, atol=1e-4)
