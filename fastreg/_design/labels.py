@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastreg._checks import brief
+from fastreg._checks import brief, per_row_and_output
 from fastreg._design.lazy import is_lazy
 
 Names = NDArray[np.str_]
@@ -32,11 +32,22 @@ def refuse_other_orders(arguments: dict[str, Any]) -> None:
     indexes = [(name, own) for name, v in arguments.items() if (own := index_of(v)) is not None]
     for i, (name, index) in enumerate(indexes):
         for first, other in indexes[:i]:
-            if _is_reordering(index, other):
+            levels = _order_of(list(other.names), list(index.names))
+            if _is_reordering(index.reorder_levels(levels) if levels else index, other):
+                aligned = f"{name}.reorder_levels({first}.index.names)" if levels else name
                 raise ValueError(
                     f"{name} has {first}'s index in another order. To pair their rows by label, "
-                    f"pass {name}.loc[{first}.index]; to pair them by position, {name}.to_numpy()"
+                    f"pass {aligned}.loc[{first}.index]; to pair them by position, "
+                    f"{name}.to_numpy()"
                 )
+
+
+def _order_of(wanted: list[Any], given: list[Any]) -> list[int] | None:
+    """Where each wanted label is, if `given` has the same distinct labels in another order."""
+    positions = {label: j for j, label in enumerate(given)}
+    if wanted == given or not len(wanted) == len(given) == len(positions):
+        return None
+    return [positions[label] for label in wanted] if positions.keys() == set(wanted) else None
 
 
 def _is_reordering(index: Any, other: Any) -> bool:
@@ -60,14 +71,18 @@ def numbers(count: int) -> Names:
 
 def as_names(argument: str, labels: Any) -> list[str]:
     """Labels of any type as text, which is how results keep them."""
-    names = [
-        label if type(label) is str else str(_plain(label))
-        for label in (labels.tolist() if hasattr(labels, "tolist") else labels)
-    ]
+    names = _as_text(labels)
     if len(set(names)) < len(names):
         ((repeated, _),) = Counter(names).most_common(1)
         raise ValueError(f"{argument} has more than one column named {brief(repeated)}")
     return names
+
+
+def _as_text(labels: Any) -> list[str]:
+    return [
+        label if type(label) is str else str(_plain(label))
+        for label in (labels.tolist() if hasattr(labels, "tolist") else labels)
+    ]
 
 
 def _plain(label: Any) -> Any:
@@ -109,3 +124,22 @@ def by_position(argument: str, values: Any, names: Names | None) -> dict[int, An
         hint = ". To go by position, pass its to_numpy()" * (not is_mapping)
         raise ValueError(f"{argument} names {brief(unknown[0])}, which is not a column of X{hint}")
     return {positions[key]: value for key, (_, value) in zip(keys, values.items(), strict=True)}
+
+
+def column_labels(values: Any) -> Names | None:
+    """Of a y or an offset, if it is a table."""
+    labels = getattr(values, "column_names", None) or getattr(values, "columns", None)
+    return None if labels is None else np.array(_as_text(labels), str)
+
+
+def by_output(array: NDArray, table: Any, outputs: NDArray | None) -> NDArray:
+    """`array` has a row for each column of `table`. They go by label if those are the `outputs`."""
+    if outputs is None or (given := column_labels(table)) is None:
+        return array
+    order = _order_of(_as_text(outputs), given.tolist())
+    return array if order is None else array[order]
+
+
+def read_offset(offset: Any, n: int, n_outputs: int, outputs: NDArray | None) -> NDArray:
+    """As (1 or n_outputs, n). `outputs` are the classes or the responses' names."""
+    return by_output(per_row_and_output("offset", offset, n, n_outputs), offset, outputs)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastreg._checks import per_row_and_output, read_labels, read_weights, real_array, refuse
+from fastreg._checks import read_labels, read_weights, real_array, refuse
 from fastreg._design.base import Design
-from fastreg._design.labels import Names, by_position, positions_of
+from fastreg._design.labels import Names, by_position, column_labels, positions_of, read_offset
 from fastreg._design.lazy import computed, is_lazy
 from fastreg._design.read import labels_of, read_data
 from fastreg._families.losses import FAMILIES, Family
@@ -40,6 +40,7 @@ class Problem:
     folds: Folds | None = None
     labels: Names | None = None  # the names, or the numbers that pandas has in their place
     total_weight: float | None = None  # of `sample_weight` as given
+    response_names: Names | None = None  # if y was a table of several responses
 
     @property
     def has_numbered_columns(self) -> bool:
@@ -122,9 +123,11 @@ def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
         y = compute_in_pass(design, y, folds := folds_for(None), weights, options)
     Y, classes = read_response(options.family, y, n)
     refuse_what_cannot_stream(design, options, len(Y))
-    offset = None if offset is None else per_row_and_output("offset", offset, n, len(Y))
+    responses = column_labels(y) if len(Y) > 1 and classes is None else None
+    if offset is not None:
+        offset = read_offset(offset, n, len(Y), responses if classes is None else classes)
     problem = Problem(design, names, Y, weights, offset, factors, bounds, options, classes)
-    problem.labels = labels
+    problem.labels, problem.response_names = labels, responses
     if (raw := given.get("sample_weight")) is not None:
         with np.errstate(over="ignore"):
             problem.total_weight = float(real_array("sample_weight", raw).sum(dtype=float))

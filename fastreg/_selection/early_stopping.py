@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastreg._checks import number
+from fastreg._design.labels import by_output
 from fastreg._design.read import read_for_prediction, refuse_columns
 from fastreg._families.response import read_response
 from fastreg._methods.descent import Descent
@@ -49,6 +50,7 @@ def _read_pair(problem: Problem, pair: Any) -> HeldOut:
     n = design.shape[0]
     fitted = len(problem.Y), problem.classes
     Y, _ = read_response(problem.options.family, per_row["y_val"], n, fitted, "validation's y")
+    Y = by_output(Y, per_row["y_val"], problem.response_names)
     return HeldOut(design, None, Y.T, np.ones(n))
 
 

@@ -10,8 +10,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastreg._checks import memory_for, per_row_and_output
-from fastreg._design.labels import Names, numbers
+from fastreg._checks import memory_for
+from fastreg._design.labels import Names, numbers, read_offset
 from fastreg._design.lazy import is_lazy
 from fastreg._design.read import Data, read_for_prediction, refuse_columns
 from fastreg._families.losses import FAMILIES
@@ -105,7 +105,7 @@ class Linear(ABC):
         n, offset = design.shape[0], data.per_row["offset"]
         if offset is not None:
             offset = np.broadcast_to(offset, n) if np.ndim(offset) == 0 else offset
-            offset = per_row_and_output("offset", offset, n, self.n_outputs).T
+            offset = read_offset(offset, n, self.n_outputs, self.classes).T
         finish = partial(_finish, shape, intercepts, self.n_outputs)
         if hasattr(design, "lazy_product"):
             coefs = np.asarray(values).reshape(prod(shape), len(columns))

@@ -161,3 +161,36 @@ def test_a_forgotten_offset_is_refused(tmp_path):
         with pytest.raises(ValueError, match=r"had an offset.*offset=0"):
             call(X)
         assert_array_equal(call(X, offset=0), call(X, offset=np.zeros(30)))
+
+
+def test_an_index_whose_levels_are_in_another_order():
+    index = pd.MultiIndex.from_product([range(6), range(5)], names=["firm", "year"])
+    table, swapped = TABLE.set_axis(index), Y.set_axis(index).swaplevel()
+    assert_allclose(fr.lasso_path(table, swapped).coefs, PATH.coefs)
+    with pytest.raises(ValueError, match=r"y.reorder_levels\(X.index.names\).loc\[X.index\]"):
+        fr.lasso_path(table, swapped.sort_index())
+
+
+RESPONSES = pd.DataFrame({"u": y, "v": 10 * X[:, 0], "w": X[:, 1] + 5})
+TABLES = pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas, pa.table])
+
+
+@TABLES
+@pytest.mark.filterwarnings("ignore::fastreg.GridWarning")
+def test_offsets_and_validation_match_responses_by_label(form):
+    def rolled(table):
+        return form(table[["v", "w", "u"]])
+
+    expected = fr.lasso(X, RESPONSES / 2, 0.1).coef
+    assert_allclose(fr.lasso(X, form(RESPONSES), 0.1, offset=rolled(RESPONSES / 2)).coef, expected)
+    path = fr.gd_path(X, form(RESPONSES), n_steps=5, validation=(X, rolled(RESPONSES)))
+    assert_allclose(path.cv.mean, path.deviances)
+
+
+@TABLES
+def test_offsets_match_classes_by_label(form):
+    classes, offset = np.array(list("uvw") * 10), form(RESPONSES[["v", "w", "u"]] / 10)
+    in_order = RESPONSES.to_numpy() / 10
+    model = fr.lasso(X, classes, 0.1, family="multinomial", offset=offset)
+    expected = fr.lasso(X, classes, 0.1, family="multinomial", offset=in_order)
+    assert_allclose(model.predict(X, offset=offset), expected.predict(X, offset=in_order))
