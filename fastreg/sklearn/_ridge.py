@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import linear_model as sk
-from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
 
 import fastreg as fr
+from fastreg._selection.scorers import EchoRegressor
 from fastreg.sklearn._base import Adapter, Data, iterations, precision_of
 from fastreg.sklearn._selection import CrossValidated, Split, metadata_of, rows_of
 
@@ -66,13 +66,6 @@ def _as_path(model: fr.Model, data: Data) -> fr.Path:
         "degrees": unknown[:, 0], "n_rows": len(data.y), "has_intercept": True,
     }  # fmt: skip
     return fr.Path(**{name: getattr(model, name) for name in shared} | own)
-
-
-class _Echo(RegressorMixin, BaseEstimator):
-    """Lets a scorer judge predictions that are already made."""
-
-    def predict(self, predictions: NDArray) -> NDArray:
-        return predictions
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -147,7 +140,7 @@ class RidgeCV(_Ridge, CrossValidated, sk.RidgeCV):
         """From (rows, alphas, targets) to (alphas, targets or 1)."""
         scorer, Y = get_scorer(self.scoring), y.reshape(len(y), -1)
         parts = range(Y.shape[1]) if self.alpha_per_target or y.ndim == 1 else [slice(None)]
-        by_alpha = predictions.swapaxes(0, 1)
+        echo, by_alpha = EchoRegressor(), predictions.swapaxes(0, 1)
         return np.array(
-            [[scorer(_Echo(), own[:, k], Y[:, k], **params) for k in parts] for own in by_alpha]
+            [[scorer(echo, own[:, k], Y[:, k], **params) for k in parts] for own in by_alpha]
         )
