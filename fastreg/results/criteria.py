@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # An error in this many directions is under a quarter of its mean only once in a hundred times.
 ENOUGH_DIRECTIONS = 10
+# The deviance of two rows of classes, as each parameter can separate two (Cover, 1965).
+TWO_BITS = 4 * np.log(2)
 
 
 def gcv(path: Path, degrees: Floats) -> Floats:
@@ -31,6 +33,10 @@ def criterion(path: Path, rule: str, degrees: Floats, noise_var: float | None) -
     n_observations, weight = _sample_size(path)
     n, widest = n_observations * n_outputs, (path.n_features + path.has_intercept) * n_outputs
     spent = degrees + path.has_intercept * n_outputs
+    if path.family != "gaussian":
+        spent = spent * _nearness_to_separation(path, rule, spent / n, noise_var)
+        if rule == "gcv":
+            return gcv(path, spent - path.has_intercept * n_outputs)
     is_large = (spent > n / 2) & (path.null_deviance != 0)
     doubt = np.where(is_large, _doubt(n, widest), 0)
     if rule == "gcv":
@@ -77,6 +83,27 @@ def _sample_size(path: Path) -> tuple[float, float]:
         return path.n_rows, path.n_rows
     # A trial is an observation, but a row is one however long its exposure.
     return path.n_rows if path.family == "poisson" else path.total_weight, path.total_weight
+
+
+def _nearness_to_separation(
+    path: Path, rule: str, spent: Floats, noise_var: float | None
+) -> Floats | float:
+    """At least 1: the factor on a model that has `spent` this many parameters per observation.
+
+    Rows that are fitted with certainty drop out of the deviance. If too few are left, the model all
+    but separates them, and new rows cost it far more than its degrees of freedom say.
+    """
+    n_observations, weight = _sample_size(path)
+    scale = weight / n_observations
+    left, least = scale * (path.deviances + path.within_deviance), TWO_BITS
+    if path.family == "multinomial":
+        left = left / (path.n_outputs - 1)
+    elif path.family == "poisson":  # GCV ignores the scale of y, which may be of tiny rates
+        unit = np.minimum(scale * path.null_deviance, 1)
+        least = least * unit if rule == "gcv" else noise_var or 1
+    elif path.classes is None and path.total_weight is None:
+        return 1  # shares of an unknown number of trials
+    return np.fmax(least * spent / left, 1)
 
 
 def _doubt(n: float, widest: int) -> float:

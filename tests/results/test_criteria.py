@@ -177,3 +177,27 @@ def test_errors(call, small_or_wide):
     assert_allclose(errors.train, mean_squares(path, X[:60], y[:60]), atol=1e-10)
     assert_allclose(errors.test, mean_squares(path, X[60:], y[60:]))
     assert_allclose(errors.gap, errors.test - errors.train)
+
+
+@pytest.mark.parametrize("call", [fr.lasso_path, fr.ridge_path])
+@pytest.mark.parametrize("p", [30, 70])
+@pytest.mark.parametrize("family", ["binomial", "multinomial", "poisson"])
+def test_no_rule_picks_a_model_that_all_but_separates(family, p, call):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((2100, p))
+    signal = X[:, :3] @ [2, -1.5, 1]
+    y = {
+        "binomial": signal + rng.logistic(size=len(X)) > 0,
+        "multinomial": (2 * X[:, :3] + rng.gumbel(size=(len(X), 3))).argmax(axis=1),
+        "poisson": rng.poisson(np.exp(0.4 * signal - 2)),
+    }[family]
+    path = call(X[:100], y[:100], family=family, n_lambdas=20)
+    errors = path.errors(X[100:], y[100:]).test
+    for rule in "aic", "bic", "gcv":
+        assert errors[path.criterion(rule).argmin()] < 1.5 * errors.min()
+
+
+def test_a_poisson_gcv_makes_the_same_choice_for_tiny_rates():
+    X, y = outcomes("poisson")
+    counts, rates = (fr.lasso_path(X, y * scale, family="poisson") for scale in (1, 1e-4))
+    assert rates.criterion("gcv").argmin() == counts.criterion("gcv").argmin() > 0
