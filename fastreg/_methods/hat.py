@@ -1,48 +1,57 @@
-"""The rank of a matrix, and the trace of the hat matrix of ridge on its columns."""
+"""The trace of the hat matrix A (A'A + diag(penalties))^+ A', from either side of A."""
+
+from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
 
-from fastreg._types import Floats, Indices
-
-# A column with less than this share of its squared norm outside the others' span depends on them.
-DEPENDENT = 1e-12
-# A penalty below this share of a column's squared norm is lost in the rounding of the others.
-NEGLIGIBLE = 1e-10
-
-
-def pivoted_cholesky(gram: Floats) -> tuple[Floats, Indices]:
-    """U and an order with gram[order][:, order] = U'U. U has a row for each independent column."""
-    from scipy.linalg.lapack import dpstrf  # slow to import
-
-    norms = np.sqrt(gram.diagonal())
-    if not norms.any():
-        return gram[:0], np.arange(len(gram))
-    units = np.where(norms, norms, 1)
-    U, pivots, rank, _ = dpstrf(gram / units / units[:, None], DEPENDENT)
-    return np.triu(U[:rank]) * norms[pivots - 1], pivots - 1
+from fastreg._design.base import as_array
+from fastreg._solver.factorization import LEAST_PIVOT, check_lapack, whitening
+from fastreg._threads import Team
+from fastreg._types import Floats
 
 
-def hat_trace(columns: Floats, penalties: Floats) -> float:
-    """The trace of A (A'A + diag(penalties))^+ A', where A has these `columns`, one to a row.
+def trace_by_gram(gram: Floats, penalties: Floats | float, team: Team) -> float:
+    """From A'A. Without penalties, it is the rank."""
+    T = _whitening(gram, penalties, team)
+    return len(T) - float((penalties * np.einsum("ij,ij->j", T, T)).sum())
 
-    Only the short side of A is factored.
-    """
-    from scipy.linalg import solve_triangular  # slow to import
-    from scipy.linalg.lapack import dtrtri
 
-    is_free = penalties <= NEGLIGIBLE * np.vecdot(columns, columns)
-    rank, B = 0, columns
-    if is_free.any():
-        free, B = columns[is_free], columns[~is_free]
-        U, order = pivoted_cholesky(free @ free.T)
-        rank = len(U)
-        if rank and len(B):
-            basis = solve_triangular(U[:, :rank], free[order[:rank]], trans="T")
-            B = B - (B @ basis.T) @ basis
-    if not B.size:
-        return rank
-    B = B * penalties[~is_free, None] ** -0.5
-    gram = B @ B.T if len(B) < B.shape[1] else B.T @ B
-    gram.flat[:: len(gram) + 1] += 1
-    inverse = dtrtri(np.linalg.cholesky(gram).T)[0].ravel("K")
-    return float(rank + len(gram) - inverse @ inverse)
+def trace_by_kernel(columns: Any, penalties: Floats, team: Team) -> float:
+    """For a wide A with these `columns`, one to a row, which may be sparse."""
+    is_sparse, n = sparse.issparse(columns), columns.shape[1]
+    squares = columns.power(2).sum(axis=1) if is_sparse else np.vecdot(columns, columns)
+    is_free = penalties <= LEAST_PIVOT * squares
+    scaled = columns * np.where(is_free, np.inf, penalties)[:, None] ** -0.5
+    with team.blas(n**3):
+        kernel, rank = as_array(scaled.T @ scaled), 0
+        if is_free.any():  # these fit their own span exactly, and leave the rest to the others
+            basis = _basis(as_array(columns[is_free.nonzero()[0]]), team)
+            kernel -= basis.T @ (basis @ kernel)
+            kernel -= (kernel @ basis.T) @ basis
+            rank = len(basis)
+        kernel.flat[:: n + 1] += 1
+        inverse, info = lapack.dtrtri(np.linalg.cholesky(kernel).T, overwrite_c=True)
+    check_lapack("dtrtri", info)
+    return rank + n - float(np.einsum("ij,ij->", inverse, inverse))
+
+
+def _basis(vectors: Floats, team: Team) -> Floats:
+    """Orthonormal rows with the same span."""
+    if len(vectors) > vectors.shape[1]:
+        gram = vectors.T @ vectors  # the same span from fewer vectors
+        return np.linalg.qr(gram @ _whitening(gram, 0, team).T)[0].T
+    return _whitening(vectors @ vectors.T, 0, team) @ vectors
+
+
+def _whitening(gram: Floats, penalties: Floats | float, team: Team) -> Floats:
+    """Of gram + diag(penalties), whatever its diagonal."""
+    norms = np.sqrt(gram.diagonal() + penalties)
+    scales = np.divide(1, norms, out=np.zeros(len(norms)), where=norms > 0)
+    scaled = gram * scales
+    scaled *= scales[:, None]
+    np.fill_diagonal(scaled, norms > 0)
+    T = whitening(scaled, team)[0]
+    T *= scales
+    return T

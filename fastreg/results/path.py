@@ -1,10 +1,9 @@
 """The fits at many lambdas."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from operator import index
-from typing import Any, SupportsIndex
+from typing import Any, Protocol, SupportsIndex
 
 import numpy as np
 from scipy import sparse
@@ -24,6 +23,13 @@ from fastreg.results.plots.explorer import Explorer
 from fastreg.results.plots.path import plot_coefficients, plot_shrinkage
 from fastreg.results.schema import Fields, Record
 from fastreg.results.validation import CrossValidation, Errors, largest_within
+
+
+class PendingDegrees(Protocol):
+    @property
+    def is_worth_saving(self) -> bool: ...
+
+    def __call__(self) -> Floats: ...
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -50,7 +56,7 @@ class Path(Linear, Record):
     stop_reason: str | None = None
     cv: CrossValidation | None = None
     # As (lambdas, separate fits), or as (lambdas,) for each output. None counts the non-zeros.
-    degrees: Floats | Callable[[], Floats] | None = None
+    degrees: Floats | PendingDegrees | None = None
     singular_values: Floats | None = None
     shrinkage: Floats | None = None
     steps: Indices | None = None
@@ -100,7 +106,9 @@ class Path(Linear, Record):
         return degrees
 
     def _saved_fields(self) -> Fields:
-        return super()._saved_fields() | {"degrees": self._worked_out_degrees()}
+        is_left_out = callable(self.degrees) and not self.degrees.is_worth_saving
+        degrees = np.full(len(self), np.nan) if is_left_out else self._worked_out_degrees()
+        return super()._saved_fields() | {"degrees": degrees}
 
     @property
     def df(self) -> Floats:
@@ -124,6 +132,7 @@ class Path(Linear, Record):
 
         Without `noise_var`, each model's own residuals estimate it. As X widens, these turn into
         the corrected AIC and the extended BIC, and into inf for a model with df above n / 2.
+        Any model that all but separates the classes pays more for its degrees of freedom.
         "gcv" is `gcv`, raised for models that may fit the rows almost exactly by luck.
         """
         choice("rule", rule, ("aic", "bic", "gcv"))

@@ -1,6 +1,7 @@
 """Degrees of freedom, against how far the fitted means follow y, and against plain formulas."""
 
 import gc
+import pickle
 import weakref
 
 import numpy as np
@@ -10,6 +11,7 @@ from problems import outcomes, regression
 from scipy import sparse
 
 import fastreg as fr
+from fastreg._methods import degrees, support
 
 
 def divergence(X, y, n_intercepts=1, step=1e-5, **options):
@@ -130,7 +132,8 @@ def test_a_sample_of_many_rows_estimates_the_trace():
     assert path.df[0] == pytest.approx(exact, rel=0.01)
 
 
-def test_groups_too_large_to_keep_count_as_if_uncorrelated():
+def test_groups_too_large_to_keep_count_as_if_uncorrelated(monkeypatch):
+    monkeypatch.setattr(support, "ROOM", 1000)
     X = sparse.eye_array(4000, format="csc")[:, :1800]
     y = np.random.default_rng(0).standard_normal(4000)
     path = fr.lasso_path(X, y, groups=np.arange(1800) // 3, intercept=False, n_lambdas=5)
@@ -150,3 +153,48 @@ def test_df_does_not_need_the_callers_arrays(family):
     gc.collect()
     assert reference() is None
     assert_allclose(path.df, expected)
+
+
+@pytest.mark.parametrize("shape", [(60, 12), (15, 90)])
+@pytest.mark.parametrize("penalty", ["net", "groups", "relaxed"])
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "multinomial"])
+def test_sparse_columns_have_the_df_of_dense_ones(family, penalty, shape):
+    X, y = outcomes(family, *shape)
+    X = X * (X > 0.3)
+    options = {"family": family, "l1_ratio": 0.1, "lambdas": [0.3, 0.03], "tol": 1e-12}
+    options["groups"] = np.arange(shape[1]) // 3 if penalty == "groups" else None
+    options["relax"] = 0.5 if (penalty, family) == ("relaxed", "gaussian") else False
+    dense, thin = (fr.enet_path(form(X), y, **options) for form in (np.array, sparse.csc_array))
+    assert_allclose(thin.df, dense.df, atol=1e-3)
+
+
+def test_a_sparse_ridge_beyond_the_dense_room_has_its_exact_df(monkeypatch):
+    monkeypatch.setattr(support, "ROOM", 2000)
+    X = sparse.random_array((200, 100), density=0.05, rng=0)
+    y = np.random.default_rng(0).random(200) < 0.5
+    path = fr.ridge_path(X, y, family="binomial", lambdas=[1, 0.05])
+    Z = np.column_stack([X.toarray() / X.toarray().std(axis=0), np.ones(200)])
+    for lam, df, chances in zip(path.lambdas, path.df, path.predict(X).T, strict=True):
+        hessian = Z.T * chances * (1 - chances) @ Z / 200
+        hat = np.linalg.solve(hessian + np.diag([lam] * 100 + [0]), hessian)
+        assert df == pytest.approx(hat.trace() - 1)
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 0.5])
+def test_dear_traces_are_interpolated(l1_ratio, monkeypatch):
+    X, y = outcomes("binomial", 400, 60)
+    lambdas = np.random.default_rng(0).permutation(np.geomspace(0.1, 1e-3, 30))
+    options = {"family": "binomial", "l1_ratio": l1_ratio, "lambdas": lambdas}
+    exact = fr.enet_path(X, y, **options).df
+    monkeypatch.setattr(degrees, "DEAR", 0)
+    interpolated = fr.enet_path(X, y, **options).df
+    assert_allclose(interpolated, exact, rtol=0.02)
+    assert (interpolated != exact).sum() > 20
+
+
+def test_pickling_a_large_ridge_neither_works_out_df_nor_loses_it(monkeypatch):
+    monkeypatch.setattr(degrees, "TOO_DEAR_TO_SAVE", 0)
+    path = fr.ridge_path(*outcomes("binomial"), family="binomial", n_lambdas=3)
+    assert np.isnan(pickle.loads(pickle.dumps(path)).df).all()
+    assert np.isfinite(path.df).all()
+    assert_allclose(pickle.loads(pickle.dumps(path)).df, path.df)
