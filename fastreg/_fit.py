@@ -117,6 +117,7 @@ def _assemble(solution: Solution, describe: bool = True) -> Path:
         classes=problem.classes,
         has_offset=problem.offset is not None,
         has_numbered_columns=problem.has_numbered_columns,
+        response_names=problem.response_names,
         lambdas=lambdas,
         intercepts=trace.intercepts[:, 0] if is_single else trace.intercepts,
         gaps=trace.gaps,

@@ -33,6 +33,7 @@ class Linear(ABC):
     classes: NDArray | None = None  # sorted; a binomial model gives the chance of the second
     has_offset: bool = False
     has_numbered_columns: bool = False  # whether X was a pandas table without column names
+    response_names: Names | None = None  # if y was a table of several responses
 
     @property
     @abstractmethod
@@ -105,7 +106,8 @@ class Linear(ABC):
         n, offset = design.shape[0], data.per_row["offset"]
         if offset is not None:
             offset = np.broadcast_to(offset, n) if np.ndim(offset) == 0 else offset
-            offset = read_offset(offset, n, self.n_outputs, self.classes).T
+            outputs = self.response_names if self.classes is None else self.classes
+            offset = read_offset(offset, n, self.n_outputs, outputs).T
         finish = partial(_finish, shape, intercepts, self.n_outputs)
         if hasattr(design, "lazy_product"):
             coefs = np.asarray(values).reshape(prod(shape), len(columns))

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from fastreg._checks import choice, number, read_weights
+from fastreg._design.labels import by_output
 from fastreg._design.lazy import computed
 from fastreg._families.losses import FAMILIES
 from fastreg._families.response import by_fit, read_response
@@ -180,6 +181,7 @@ class Path(Linear, Record):
             classes=self.classes,
             has_offset=self.has_offset,
             has_numbered_columns=self.has_numbered_columns,
+            response_names=self.response_names,
             intercept=_plain(self.intercepts[where]),
             lam=_plain(self.lambdas[position]),
             gap=float(self.gaps[position].max()),
@@ -214,7 +216,7 @@ class Path(Linear, Record):
         predictors = computed(self._apply(data, columns, self.intercepts))
         n = len(predictors)
         Y, _ = read_response(self.family, y, n, (self.n_outputs, self.classes))
-        weights = read_weights(sample_weight, n)
+        Y, weights = by_output(Y, y, self.response_names), read_weights(sample_weight, n)
         losses = FAMILIES[self.family].deviances(predictors.reshape(n, len(self), -1), Y.T[:, None])
         losses = by_fit(self.family, losses, self.deviances.shape[1])
         train, test = _squeezed(self.deviances), _squeezed(np.tensordot(weights, losses, 1))

@@ -10,7 +10,7 @@ MIGRATIONS = {1: migrations.from_format_1}
 
 _LINEAR = (
     "columns", "values", "n_features", "feature_names", "l1_ratio", "family", "classes",
-    "has_offset", "has_numbered_columns",
+    "has_offset", "has_numbered_columns", "response_names",
 )  # fmt: skip
 FIELDS = {
     "Model": (*_LINEAR, "intercept", "lam", "gap", "converged"),

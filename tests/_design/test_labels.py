@@ -194,3 +194,12 @@ def test_offsets_match_classes_by_label(form):
     model = fr.lasso(X, classes, 0.1, family="multinomial", offset=offset)
     expected = fr.lasso(X, classes, 0.1, family="multinomial", offset=in_order)
     assert_allclose(model.predict(X, offset=offset), expected.predict(X, offset=in_order))
+
+
+@TABLES
+def test_a_saved_path_matches_responses_by_label(form, tmp_path):
+    fr.lasso_path(X, form(RESPONSES), lambdas=[0.1], offset=RESPONSES / 2).save(tmp_path / "p.npz")
+    path, rolled = fr.load(tmp_path / "p.npz"), RESPONSES[["v", "w", "u"]]
+    offset = form(rolled / 2)
+    assert_allclose(path.errors(X, form(rolled), offset=offset).test, path.deviances)
+    assert_allclose(path[0].predict(X, offset=offset), path[0].predict(X, offset=RESPONSES / 2))
