@@ -8,6 +8,7 @@ import numpy as np
 
 from fastreg._design.dense import DenseDesign
 from fastreg._methods.base import Fitter, Method
+from fastreg._methods.degrees import degrees_of_freedom
 from fastreg._methods.elastic_net import ElasticNet
 from fastreg._problem.grid import geometric_grid
 from fastreg._problem.problem import Problem
@@ -134,7 +135,7 @@ class Ridge(Fitter):
 
     def describe(self, trace: Trace, lambdas: Floats) -> dict[str, Any]:
         if isinstance(self.engine, IterativeRidge):
-            return {"degrees": np.full(len(lambdas), np.nan)}
+            return {"degrees": degrees_of_freedom(self.sample, 0.0, trace, self.team)}
         resolved = self.engine.eigenvalues[: self.engine.rank]
         shrinkage = resolved / (resolved + lambdas[:, None])
         return {
