@@ -2,7 +2,10 @@ from typing import Any
 
 from fastreg._types import Floats
 
+TRACE: float
+
 class Family:
+    largest_mean: float
     name: str
     is_coupled: bool
     def terms(self, eta: Floats, Y: Any = 0.0) -> Floats: ...

@@ -158,7 +158,8 @@ class ElasticNet(Fitter):
                     walk.sample.take_limit(error, is_for_all_lambdas=False)
                 walk_together([walk := planned(job)], self.team)
 
-        n_fits, traces = self.problem.n_fits, []
+        n_fits = self.problem.n_fits
+        traces: list[Trace] = []
         jobs = [(fitter, k) for fitter in fitters for k in range(n_fits)]
         for batch in split(len(jobs), -(-len(jobs) // WALKS_AT_ONCE)):
             with self.team.progress.part(batch.start / len(jobs), batch.stop / len(jobs)):

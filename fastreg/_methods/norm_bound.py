@@ -21,7 +21,8 @@ def fit_within(fitter: Fitter, bound: float) -> tuple[float, Trace]:
     from scipy.optimize import brentq  # slow to import
 
     penalty = ScaledPenalty(fitter.problem, fitter.sample.moments, fitter.l1_ratio)
-    warm, fits = None, {}
+    warm = None
+    fits: dict[float, Trace] = {}
 
     def fit(lam: float) -> Trace:
         nonlocal warm

@@ -143,7 +143,7 @@ def _score_fold(
         own = replace(held_out, weights=held_out.weights * ~is_left_out)
         return own.scores(trace, metric, predictors, team.checkpoint)
 
-    scores = without(common := is_lost.all(axis=0))
+    scores = without(common := is_lost.min(axis=0))
     for k in (is_lost != common).any(axis=1).nonzero()[0]:
         scores[:, k] = without(is_lost[k])[:, k]
     return scores

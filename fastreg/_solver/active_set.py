@@ -41,15 +41,19 @@ class NewtonSystem:
     def __init__(
         self, loss: DenseLoss, at: Expansion, penalty: DensePenalty, B: Floats, free: Flags
     ) -> None:
-        if (size := np.count_nonzero(free)) > LARGEST_FACE:
+        if (size := int(np.count_nonzero(free))) > LARGEST_FACE:
             raise TooLarge(f"{size} coefficients are too many to factor")
         self.free, self.range, penalty_root = free, None, penalty.root(B, free)
         hessian = at.curvature.hessian(loss.Z, free) + penalty_root.T @ penalty_root
+        hessian[np.diag_indices(size)] += penalty.l2[free]
         self.norms = np.sqrt(np.where(hessian.diagonal() > 0, hessian.diagonal(), 1))
         T, dependent = whitening(hessian / self.norms / self.norms[:, None], loss.team)
         if len(dependent):
-            loss.require_room((at.residuals.size + len(penalty_root)) * size)
-            root = np.vstack([at.curvature.root(loss.Z, free), penalty_root]) / self.norms
+            loss.require_room((at.residuals.size + 2 * size) * size)
+            ridge_root = np.diag(np.sqrt(penalty.l2[free]))[penalty.l2[free] > 0]
+            root = (
+                np.vstack([at.curvature.root(loss.Z, free), penalty_root, ridge_root]) / self.norms
+            )
             origin = np.append(0, loss.origin * loss.sample.moments.inverse_spread[loss.columns])
             masses = np.sqrt(at.curvature.weights @ loss.Z[0] ** 2)
             shifts = np.outer(masses, abs(origin))[free] / self.norms
@@ -63,8 +67,11 @@ class NewtonSystem:
         full[self.free] = values
         return full
 
-    def solve(self, slopes: Floats) -> Floats:
-        return self._expanded(self.T @ slopes[self.free] @ self.T)
+    def solve(self, slopes: Floats, errors: Floats) -> Floats:
+        """The Newton step, without the parts that the slopes' `errors` alone could make."""
+        whitened = self.T @ slopes[self.free]
+        is_real = abs(whitened) > abs(self.T) @ errors[self.free] / 4
+        return self._expanded(whitened * is_real @ self.T)
 
     def decrement(self, slopes: Floats, errors: Floats) -> float:
         """A bound on the length of the step for slopes that are known to within `errors`."""
@@ -119,9 +126,8 @@ class ActiveSetSolver:
             step = dual.flat_step
             # The coefficients are wanted to many digits too, which a step or two more give.
             enough = 4 * (dual.noise + error) + np.sqrt(min(self.tol, 1e-12) * objective) / 10
-            if step is None and not (
-                dual.distance + dual.remainder <= enough and dual.is_in_domain
-            ):
+            is_near = dual.distance + dual.remainder <= enough and dual.is_in_domain
+            if step is None and not (is_near and penalty.reach(B, dual.step)[0].min() > 1):
                 step = dual.step
             if step is not None:
                 B, free = self._line_search(B, step, free)
@@ -213,7 +219,7 @@ class Dual:
         self._measure()
         self.is_aimed = system.free
         for _ in range(REFINEMENTS):
-            step = system.solve(self.violations)
+            step = system.solve(self.violations, self.errors)
             changes = curvature.relative(step @ Z)
             self.step, self.changes = self.step + step, self.changes + changes
             self.residuals = self.residuals - curvature.weights * changes
@@ -244,7 +250,7 @@ class Dual:
         """The strongest violations that are beyond doubt, and 0 elsewhere."""
         strengths = self.penalty.norms(self.violations) * (is_allowed & ~self.free)
         strengths *= strengths > 2 * self.penalty.norms(self.errors)
-        count = min(strengths.size, max(4, np.count_nonzero(self.free) // 4))
+        count = min(strengths.size, max(4, int(self.free.sum()) // 4))
         weakest = np.partition(strengths, -count, axis=None)[-count]
         return self.violations * ((strengths >= weakest) & (strengths > 0))
 

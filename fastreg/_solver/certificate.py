@@ -47,7 +47,7 @@ def true_gaps(
 ) -> Floats:  # fmt: skip
     """`only` marks the (outputs, p) coefficients of an unpenalized fit that may use no others."""
     rounding = Rounding(sample, penalty, lambdas, trace, objectives)
-    usable, tol = penalty.usable if only is None else only.any(axis=0), sample.problem.options.tol
+    usable, tol = penalty.usable if only is None else only.max(axis=0), sample.problem.options.tol
     gaps = rounding.gaps(usable)
     if not np.count_nonzero(gaps > tol):
         return gaps
@@ -83,7 +83,7 @@ def _interpolates(sample: Sample, usable: Flags, trace: Trace, noise: float) -> 
 
 def refuse_separation(sample: Sample, free: Flags, model: Trace, team: Team, where: str) -> None:
     """Raises if the `free` (outputs, p) coefficients, which the `model` fits, have no optimum."""
-    problem, columns = sample.problem, free.any(axis=0).nonzero()[0]
+    problem, columns = sample.problem, np.flatnonzero(free.any(axis=0))
     if problem.is_gaussian or not len(columns):
         return
     is_unbounded = np.ones((2, 1, 1), bool)

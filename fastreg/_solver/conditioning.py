@@ -88,7 +88,7 @@ class _FamilyHessians:
 
     def amplification(self, models: Trace, noise: Floats) -> Amplification:
         lengths, steepest = np.empty((2, len(models)))
-        known, length = None, np.inf
+        known, length = np.ones(1), np.inf
         for i, (means, curvatures) in enumerate(self._terms(models)):
             self.team.checkpoint()
             fall = (curvatures / known).min() if length < np.inf else 0

@@ -65,13 +65,12 @@ class DensePenalty:
         return _ratio(across, self.norms(self.l1 * B))
 
     def root(self, B: Floats, free: Flags) -> Floats:
-        """A for which A'A is the Hessian in the `free` coefficients."""
+        """A for which A'A is the norms' Hessian in the `free` coefficients."""
         bends = (~self.is_lone * _ratio(np.ones_like(B), self.norms(self.l1 * B)))[free]
-        labels, radials, ridges = self.labels[free], self.radials(B)[free], self.l2[free]
-        curved, ridged, positions = bends.nonzero()[0], ridges.nonzero()[0], np.arange(len(labels))
+        labels, radials, curved = self.labels[free], self.radials(B)[free], bends.nonzero()[0]
         along = (labels[curved, None] == labels) * np.outer(radials[curved], radials)
-        across = ((curved[:, None] == positions) - along) * (np.sqrt(bends) * self.l1[free])
-        return np.vstack([across, (ridged[:, None] == positions) * np.sqrt(ridges)])
+        identity = curved[:, None] == np.arange(len(labels))
+        return (identity - along) * (np.sqrt(bends) * self.l1[free])
 
     def violations(self, B: Floats, slopes: Floats) -> Floats:
         """Off the face, how far the `slopes` of descent lie beyond what the penalty can balance."""

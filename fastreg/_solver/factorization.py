@@ -78,7 +78,7 @@ def truncated_svd(matrix: Floats, shifts: Floats, team: Team) -> tuple[Floats, F
     """The singular values that are not rounding error, and their right vectors as rows."""
     shape = matrix.shape
     if shape[0] > 2 * shape[1]:
-        matrix = triangle(*shape, matrix.__getitem__, team)
+        matrix = triangle(len(matrix), shape[1], matrix.__getitem__, team)
     with team.blas(matrix.size * min(shape)):
         _, sigma, Vt = np.linalg.svd(matrix, full_matrices=False)
     is_real = sigma > null_lengths(Vt, shifts / (sigma[0] or 1), shape) * sigma[0]

@@ -116,7 +116,7 @@ class Sample:
                 is_lost |= (counted == end).all(axis=1, keepdims=True) & (end != Y)
         for separation in self.separations or []:
             is_lost[separation.responses] |= separation.is_contrary[rows]
-        return is_lost if problem.n_fits > 1 else is_lost.any(axis=0, keepdims=True)
+        return is_lost if problem.n_fits > 1 else np.atleast_2d(is_lost.any(axis=0))
 
     def take_limit(self, error: NoFiniteOptimum, is_for_all_lambdas: bool = True) -> None:
         """Gives the separated outcomes a trace of their opposite, or else raises the `error`."""

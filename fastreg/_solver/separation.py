@@ -25,7 +25,7 @@ def find_separation(
 ) -> Separation | None:
     """`is_open` says which coefficients may fall and rise without end, as (2, outputs, columns).
 
-    `hint` is (outputs, 1 + columns): the intercepts and coefficients of a fit that may have run off.
+    `hint` is (outputs, 1 + columns): intercepts and coefficients that may have run off.
     """
     search = _Search(sample, columns, is_open, team)
     found = search.by_single_columns()
@@ -90,12 +90,12 @@ class _Search:
         """What D separates, if it does, given the rounding error of its margins."""
         margins = self.margins(D)
         error = error or 8 * EPSILON * float(abs(D).sum())
-        entries = (self.may_gain & (margins > BEYOND_DOUBT * error)).any(axis=0)
+        entries: Any = np.any(self.may_gain & (margins > BEYOND_DOUBT * error), axis=0)
         if not (entries.any() and margins[self.binds].min() >= -error):
             return None
         sizes = abs(D[:, 1:]).max(axis=0)
         named = (-sizes).argsort()[: np.count_nonzero(sizes > BEYOND_DOUBT * error)]
-        is_contrary = (self.applies & (margins < -BEYOND_DOUBT * error)).any(axis=(0, 1))
+        is_contrary: Any = (self.applies & (margins < -BEYOND_DOUBT * error)).any(axis=(0, 1))
         return Separation(self.sample.responses, self.columns[named], entries, is_contrary)
 
     def by_single_columns(self) -> Separation | None:
@@ -115,8 +115,8 @@ class _Search:
         """Projects the sum of the margins' gradients onto the directions that keep them all."""
         from scipy.optimize import nnls  # slow to import
 
-        used = is_open.any(axis=0)
-        total = self._transposed(1.0 * self.may_gain)[used]
+        used = is_open[0] | is_open[1]
+        total = self._transposed(self.may_gain.astype(float))[used]
         signs = (1.0 * is_open[1] - is_open[0])[used]
         walls, held = np.diag(signs)[signs != 0], np.empty(0, np.intp)
         D, least = np.zeros(used.shape), np.inf

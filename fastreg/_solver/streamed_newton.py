@@ -102,7 +102,7 @@ class StreamedNewton:
         alone.terms[~is_free, LOWER:] = 0
         for _ in range(MOST_PASSES):
             assert point.hessian is not None
-            step = alone._step(point, point.weight * point.hessian, 0, 0) - point.coefs
+            step = alone._step(point, point.weight * point.hessian, 0.0, 0.0) - point.coefs
             if not step[:-1] @ point.pulls + point.gain > ROUNDING**1.5 * self.null.loss:
                 break
             (new,) = self._evaluate((point.coefs + share * step)[None], np.zeros(1, np.intp))

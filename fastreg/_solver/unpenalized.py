@@ -41,13 +41,12 @@ def fit_only(
     solutions, zero = np.tile(start.ravel(), (3, 1)), np.zeros(1)
     subproblem = Subproblem("auto", MOST_ROUNDS, team)
     report = subproblem.solve(working_set.quadratic(), terms, np.zeros(3), zero, solutions)
-    coefs, slots = solutions[2].reshape(start.shape), chosen.any(axis=0).nonzero()[0]
+    coefs, slots = solutions[2].reshape(start.shape), np.flatnonzero(chosen.any(axis=0))
     slots = slots[columns[slots].argsort()]
     values = penalty.to_caller_units(columns[slots], coefs[None, :, slots])
-    model = Trace(
-        columns[slots], values, working_set.intercepts(working_set.levels(1), columns[slots], values),
-        report[:, GAP], sample.deviance_share * report[:, LOSS, None], zero,
-    )  # fmt: skip
+    intercepts = working_set.intercepts(working_set.levels(1), columns[slots], values)
+    deviances = sample.deviance_share * report[:, LOSS, None]
+    model = Trace(columns[slots], values, intercepts, report[:, GAP], deviances, zero)
     only = np.zeros((len(chosen), len(penalty.usable)), bool)
     only[:, columns] = chosen
     model.gaps = true_gaps(sample, penalty, zero, model, report[:, LOSS], team, only)

@@ -189,8 +189,8 @@ class Spectrum(ABC):
 
 
 def rounded_sizes(trace: Trace, moments: Moments) -> Floats:
-    """For each lambda and output, the total size of the terms of a prediction, bar the intercept."""
-    sizes, values = (moments.spread + 2 * abs(moments.center))[trace.columns], trace.values
+    """For each lambda and output, the total size of the terms that a prediction adds up."""
+    sizes, values = (moments.spread + abs(moments.center) / 2)[trace.columns], trace.values
     if isinstance(values, Factored):
         return (abs(values.gains) * (abs(values.basis) @ sizes)) @ abs(values.projections).T
     return (

@@ -104,6 +104,11 @@ class LogisticRegression(_Logistic, sk.LogisticRegression):
     l1_ratio: float = 0.0
     warm_start: bool = False
 
+    def _options(self, data: Data) -> dict[str, Any]:
+        """scikit-learn requires equivalent data to give the same chances to seven digits."""
+        options = super()._options(data)
+        return options if self.l1_ratio else options | {"tol": options["tol"] / 100}
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Fits the model at `alpha`, or at 1 / `C`. `params` are for callbacks, so are not used."""
         self._check_metadata(params)

@@ -1,4 +1,4 @@
-"""Any family and penalty in 60-digit decimals, by a barrier method that shares no code with fastreg.
+"""Any family and penalty in 60-digit decimals, by a barrier method with no code of fastreg's.
 
 See Boyd and Vandenberghe (2004), chapter 11. Each norm |x| becomes q - mu log(mu + q), with
 q = sqrt(|x|**2 + mu**2), and each bound a logarithm. Then mu falls towards 0.

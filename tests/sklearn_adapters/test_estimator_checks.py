@@ -1,7 +1,6 @@
 """scikit-learn's own checks of an estimator."""
 
 import pytest
-from sklearn import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastreg import sklearn as adapters
@@ -13,8 +12,4 @@ ESTIMATORS["LogisticRegressionCV"].set_params(cv=3)  # one check has 3 rows in e
 @pytest.mark.filterwarnings("ignore:Can't check dok sparse matrix", "ignore:The least populated")
 @parametrize_with_checks(list(ESTIMATORS.values()))
 def test_estimator_check(estimator, check):
-    is_logistic = type(estimator) is adapters.LogisticRegression
-    if is_logistic and "sample_weight_equivalence" in check.func.__name__:
-        # Two fits must agree to 1e-7, which is more than the default `tol` promises.
-        estimator = clone(estimator).set_params(tol=1e-7)
     check(estimator)

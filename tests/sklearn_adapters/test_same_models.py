@@ -139,7 +139,8 @@ def test_one_accuracy_at_every_size(target, l1_ratio, promised, copies):
     name = "PoissonRegressor" if target == "counts" else "LogisticRegression"
     path = getattr(adapters, name)(alpha=0.1, l1_ratio=l1_ratio).fit(rows, y).path_
     family = {"binary": "binomial", "classes": "multinomial", "counts": "poisson"}[target]
-    options = {"family": family, "l1_ratio": l1_ratio, "standardize": False, "tol": 1e-6}
+    options = {"family": family, "l1_ratio": l1_ratio, "standardize": False}
+    options["tol"] = 1e-8 if name == "LogisticRegression" and not l1_ratio else 1e-6
     expected = fr.enet_path(rows, y, lambdas=path.lambdas, **options)
     assert path.gaps[0] <= promised
     assert path.n_iter.tolist() == expected.n_iter.tolist()
