@@ -32,6 +32,8 @@ def refuse(name: str, values: NDArray, bad: Flags, rule: str) -> None:
 
 def unmasked(name: str, values: Any) -> NDArray:
     """`values` as an array, without a copy if it is one."""
+    if type(values) is np.ndarray:
+        return values
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise ValueError(f"{name} has a masked value at {position(np.argwhere(values.mask)[0])}")
     if sparse.issparse(values):
@@ -81,7 +83,7 @@ def _is_number(value: object) -> bool:
 
 
 def finite_floats(name: str, values: Any) -> Floats:
-    array = np.atleast_1d(real_array(name, values).astype(float, copy=False))
+    array = np.array(real_array(name, values), float, copy=None, ndmin=1)
     refuse(name, array, ~np.isfinite(array), "finite")
     return array
 

@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from time import monotonic
 from typing import Any
@@ -34,9 +34,12 @@ class Progress:
         self._due = monotonic() + (DELAY if mode == "auto" else 0 if mode else float("inf"))
         self._bar: Any = None
 
-    @contextmanager
-    def part(self, start: float, stop: float) -> Iterator[None]:
+    def part(self, start: float, stop: float) -> AbstractContextManager[None]:
         """Meanwhile, `measure` covers only this stretch of what it covered before."""
+        return nullcontext() if (start, stop) == (0, 1) else self._stretch(start, stop)
+
+    @contextmanager
+    def _stretch(self, start: float, stop: float) -> Iterator[None]:
         first, width = outer = self._span
         self._span, self.measure = (first + start * width, (stop - start) * width), lambda: (0, 1)
         yield

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,19 @@ import numpy as np
 from fastreg._checks import brief, choice, finite_floats, flag, integer, number, refuse
 from fastreg._families.losses import FAMILIES
 from fastreg._threads import usable_cores
+from fastreg._types import Floats
 from fastreg.results.model import Model
 from fastreg.results.path import Path
 
 SOLVERS = ("auto", "cd", "ista", "fista")
 METRICS = ("deviance", "mse", "mae", "auc", "misclassification")
 
+Check = Callable[[str, Any], Any]
+
 
 @dataclass
 class Options:
-    """Checked on creation. `fastreg.enet_path` says what each one means."""
+    """`fastreg.enet_path` says what each one means."""
 
     lambdas: Any = None
     n_lambdas: int = 100
@@ -42,42 +46,6 @@ class Options:
     progress: bool | str = "auto"
     on_warning: Callable[[Warning], None] | None = None
 
-    def __post_init__(self) -> None:
-        if self.lambdas is not None:
-            self.lambdas = finite_floats("lambdas", self.lambdas).copy()
-            if self.lambdas.ndim > 1 or not self.lambdas.size:
-                raise ValueError(f"lambdas must be a non-empty list, not {self.lambdas.shape}")
-            refuse("lambdas", self.lambdas, self.lambdas < 0, "at least 0")
-        self.n_lambdas = integer("n_lambdas", self.n_lambdas, 1)
-        if self.lambda_min_ratio is not None:
-            self.lambda_min_ratio = number("lambda_min_ratio", self.lambda_min_ratio, 0, 1, True)
-        self.extend_grid = flag("extend_grid", self.extend_grid)
-        self.standardize = flag("standardize", self.standardize)
-        self.intercept = flag("intercept", self.intercept)
-        choice("family", self.family, FAMILIES)
-        self.multi_task = flag("multi_task", self.multi_task)
-        if self.max_features is not None:
-            self.max_features = integer("max_features", self.max_features, 0)
-        self.tol = number("tol", self.tol)
-        self.max_iter = min(integer("max_iter", self.max_iter, 1), 2**60)
-        choice("solver", self.solver, SOLVERS)
-        if not isinstance(self.warm_start, Model | Path | None):
-            kind = type(self.warm_start).__name__
-            raise TypeError(f"warm_start must be a Model or a Path, not a {kind}")
-        if not isinstance(self.relax, bool | np.bool_):
-            self.relax = number("relax", self.relax, 0, 1)
-        if not callable(self.metric):
-            choice("metric", self.metric, METRICS)
-        if flag("cv_predictions", self.cv_predictions) and self.cv is None:
-            raise ValueError("cv_predictions=True needs cv")
-        self.seed = integer("seed", self.seed, 0)
-        threads = self.n_threads
-        self.n_threads = usable_cores() if threads is None else integer("n_threads", threads, 1)
-        if self.progress not in (True, False, "auto"):
-            raise ValueError(f"progress must be True, False or 'auto', not {brief(self.progress)}")
-        if not (self.on_warning is None or callable(self.on_warning)):
-            raise TypeError(f"on_warning must be a function, not {brief(self.on_warning)}")
-
     @property
     def leaves_one_out(self) -> bool:
         return isinstance(self.cv, str) and self.cv == "loo"
@@ -85,3 +53,69 @@ class Options:
     @property
     def path_length(self) -> int:
         return self.n_lambdas if self.lambdas is None else len(self.lambdas)
+
+
+def read_options(given: dict[str, Any]) -> Options:
+    """Only what is given is checked, as a small fit would feel the rest."""
+    options = Options(**{name: CHECKS[name](name, given[name]) for name in given if name in CHECKS})
+    options.n_threads = options.n_threads or usable_cores()
+    if options.cv_predictions and options.cv is None:
+        raise ValueError("cv_predictions=True needs cv")
+    return options
+
+
+def _optional(check: Check) -> Check:
+    return lambda name, value: None if value is None else check(name, value)
+
+
+def read_lambdas(name: str, values: Any) -> Floats:
+    lambdas = finite_floats(name, values).copy()
+    if lambdas.ndim > 1 or not lambdas.size:
+        raise ValueError(f"{name} must be a non-empty list, not {lambdas.shape}")
+    refuse(name, lambdas, lambdas < 0, "at least 0")
+    return lambdas
+
+
+def _result(name: str, value: Any) -> Model | Path:
+    if not isinstance(value, Model | Path):
+        raise TypeError(f"{name} must be a Model or a Path, not a {type(value).__name__}")
+    return value
+
+
+def _progress(name: str, value: Any) -> bool | str:
+    if value not in (True, False, "auto"):
+        raise ValueError(f"{name} must be True, False or 'auto', not {brief(value)}")
+    return value
+
+
+def _function(name: str, value: Any) -> Callable:
+    if not callable(value):
+        raise TypeError(f"{name} must be a function, not {brief(value)}")
+    return value
+
+
+CHECKS: dict[str, Check] = {
+    "lambdas": _optional(read_lambdas),
+    "n_lambdas": partial(integer, low=1),
+    "lambda_min_ratio": _optional(partial(number, high=1, strict=True)),
+    "extend_grid": flag,
+    "standardize": flag,
+    "intercept": flag,
+    "family": partial(choice, allowed=FAMILIES),
+    "multi_task": flag,
+    "max_features": _optional(partial(integer, low=0)),
+    "tol": number,
+    "max_iter": lambda name, value: min(integer(name, value, 1), 2**60),
+    "solver": partial(choice, allowed=SOLVERS),
+    "warm_start": _optional(_result),
+    "relax": lambda name, value: (
+        value if isinstance(value, bool | np.bool_) else number(name, value, 0, 1)
+    ),
+    "cv": lambda name, value: value,  # it is read with the data
+    "metric": lambda name, value: value if callable(value) else choice(name, value, METRICS),
+    "cv_predictions": flag,
+    "seed": partial(integer, low=0),
+    "n_threads": _optional(partial(integer, low=1)),
+    "progress": _progress,
+    "on_warning": _optional(_function),
+}

@@ -17,7 +17,7 @@ from fastreg._families.losses import FAMILIES, Family
 from fastreg._families.response import read_response
 from fastreg._problem.folds import Folds, read_folds
 from fastreg._problem.large import compute_in_pass, may_share_pass, refuse_what_cannot_stream
-from fastreg._problem.options import Options
+from fastreg._problem.options import Options, read_options
 from fastreg._types import Floats, Indices
 
 PER_ROW = ("sample_weight", "offset", "cv", "cv_groups")
@@ -102,7 +102,7 @@ def read_problem(X: Any, y: Any, given: dict[str, Any]) -> Problem:
         unknown = min(given.keys() - OPTIONS)
         guesses = "".join(f"; did you mean {g!r}?" for g in get_close_matches(unknown, OPTIONS, 1))
         raise TypeError(f"there is no option {unknown!r}{guesses}")
-    options = Options(**{name: value for name, value in given.items() if name not in DATA_OPTIONS})
+    options = read_options(given)
     per_row = {"y": y} | {name: given[name] for name in PER_ROW if name in given}
     y_may_wait = partial(may_share_pass, y, given.get("offset"), options)
     design, names, per_row = read_data(X, per_row, y_may_wait)

@@ -12,8 +12,11 @@ MOST_FOLDS_NAMED = 5
 
 def warnings_of(solution: Solution) -> Iterator[Warning]:
     gaps, cv = solution.trace.gaps, solution.cv
-    yield from _of_convergence(solution)
-    if len(missing := np.isinf(gaps).nonzero()[0]):
+    in_folds = solution.folds.worst_gap if solution.folds else 0
+    is_certified = max(gaps.max(), in_folds) <= solution.fitter.options.tol
+    if not is_certified:
+        yield from _of_convergence(solution, in_folds)
+    if not is_certified and len(missing := np.isinf(gaps).nonzero()[0]):
         yield SeparationWarning(
             f"no finite refit exists at {len(missing)} of {len(gaps)} lambdas, from "
             f"{solution.lambdas[missing[0]]:.4g} down, as their columns separate the rows. Those "
@@ -34,11 +37,8 @@ def warnings_of(solution: Solution) -> Iterator[Warning]:
         )
 
 
-def _of_convergence(solution: Solution) -> Iterator[Warning]:
+def _of_convergence(solution: Solution, in_folds: float) -> Iterator[Warning]:
     options, trace = solution.fitter.options, solution.trace
-    in_folds = solution.folds.worst_gap if solution.folds else 0
-    if trace.gaps.max() <= options.tol and in_folds <= options.tol:
-        return
     is_open = ~(trace.gaps <= options.tol) & (trace.gaps != np.inf)
     if (worst := trace.gaps.max(where=is_open, initial=in_folds)) <= options.tol:
         return

@@ -13,6 +13,15 @@ INLINE double dot_inline(const double *x, const double *y, idx n) {
 
 static double dot(const double *x, const double *y, idx n) { return dot_inline(x, y, n); }
 
+static double l1_norm(const double *x, idx n) {
+    vec sums = {0};
+    idx i = 0;
+    for (; i + W <= n; i += W) sums += (vec)((bits)AT(x + i) & INT64_MAX);
+    double sum = sum_lanes(sums);
+    for (; i < n; i++) sum += __builtin_fabs(x[i]);
+    return sum;
+}
+
 static void axpy(double a, const double *restrict x, double *restrict y, idx n) {
     for (idx i = 0; i < n; i++) y[i] += a * x[i];
 }

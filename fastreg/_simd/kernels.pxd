@@ -52,6 +52,7 @@ cdef extern from "simd.h" nogil:
         ) noexcept nogil
         void (*screen)(const Screen *) noexcept nogil
         double (*dot)(const double *, const double *, idx) noexcept nogil
+        double (*l1_norm)(const double *, idx) noexcept nogil
         void (*axpy)(double, const double *, double *, idx) noexcept nogil
         double (*weighted_dot)(const double *, const double *, const double *, idx) noexcept nogil
         void (*weighted_axpy)(double, const double *, const double *, double *, idx) noexcept nogil

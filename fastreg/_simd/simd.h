@@ -51,6 +51,7 @@ typedef struct {
     /* Each lambda's worst violation outside the working set, and each column's claim to join. */
     void (*screen)(const Screen *task);
     double (*dot)(const double *x, const double *y, idx n);
+    double (*l1_norm)(const double *x, idx n);
     /* y += a * x */
     void (*axpy)(double a, const double *x, double *y, idx n);
     /* The same two, with x * w in place of x. */

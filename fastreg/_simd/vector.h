@@ -25,6 +25,7 @@ typedef int32_t four_bytes __attribute__((aligned(1), may_alias));
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 typedef double vec __attribute__((vector_size(8 * W), aligned(8), may_alias));
+typedef int64_t bits __attribute__((vector_size(8 * W)));
 typedef double pair __attribute__((vector_size(16)));
 typedef double quad __attribute__((vector_size(32)));
 #define AT(p) (*(vec *)(p))

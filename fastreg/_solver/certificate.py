@@ -5,8 +5,6 @@ For most columns, the penalty bounds that distance. For those with little or non
 does. Where neither is enough, the model is solved again without squaring X.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from fastreg._solver.conditioning import amplification
@@ -26,19 +24,23 @@ WEAK = 0.005
 
 def certified(
     sample: Sample, penalty: ScaledPenalty, lambdas: Floats, trace: Trace, objectives: Floats,
-    team: Team, is_cut_short: Flags | bool = False,
+    team: Team, is_cut_short: Flags | None = None,
 ) -> Trace:  # fmt: skip
-    """One fit's `trace` with true gaps. The `objectives` are in the solver's units."""
-    gaps = true_gaps(sample, penalty, lambdas, trace, objectives, team)
-    trace, is_open = replace(trace, gaps=gaps), gaps > sample.problem.options.tol
+    """One fit's `trace`, whose gaps become true ones. The `objectives` are in the solver's units.
+
+    A model that `max_iter` cut short is not solved again. By default `n_iter` tells.
+    """
+    trace.gaps = true_gaps(sample, penalty, lambdas, trace, objectives, team)
+    is_open = trace.gaps > sample.problem.options.tol
     if not np.count_nonzero(is_open):
         return trace
     if is_open[-1] and lambdas[-1] == 0:
         usable = np.tile(penalty.usable, (trace.values.shape[1], 1))
         refuse_separation(sample, usable, trace.take(np.array([-1])), team, "at lambda 0")
-    return refined(
-        sample, penalty, lambdas, trace, (is_open & ~np.asarray(is_cut_short)).nonzero()[0], team
-    )
+    if is_cut_short is None:
+        assert trace.n_iter is not None
+        is_cut_short = trace.n_iter[:, 0] >= sample.problem.options.max_iter
+    return refined(sample, penalty, lambdas, trace, (is_open & ~is_cut_short).nonzero()[0], team)
 
 
 def true_gaps(
@@ -65,9 +67,8 @@ def true_gaps(
             continue
         models, noise = trace.take(positions), rounding.noise[positions]
         if found := amplification(sample, columns, only[:, columns], models, noise, team):
-            gaps[positions] = np.minimum(
-                gaps[positions], rounding.gaps(usable & ~is_weak, positions, found)
-            )
+            bounds = rounding.gaps(usable & ~is_weak, positions, found)
+            gaps[positions] = np.minimum(gaps[positions], bounds)
     return gaps
 
 

@@ -15,7 +15,9 @@ from fastreg._types import Flags, Floats, Indices
 
 # A Hessian bounds later ones until some row's curvature has fallen to this share.
 STALEST = 0.01
-PREDICTED_VALUES = 2**21
+PREDICTED_VALUES = 2**18
+# A Hessian on some of the rows takes this many for each column, and serves if its steps are short.
+AMPLE_ROWS, SHORT_ENOUGH = 30, 1e4
 
 
 class Amplification(NamedTuple):
@@ -42,7 +44,12 @@ def amplification(
     if not _are_spanned(sample, columns, gram, T, dependent):
         return None
     if not problem.is_gaussian:
-        return _FamilyHessians(sample, columns, free, team).amplification(models, noise)
+        # Fewer rows give a lower bound on the Hessian, which on tall data is nearly always enough.
+        step = 1 + design.shape[0] // (AMPLE_ROWS * (len(columns) + AMPLE_ROWS))
+        found = _FamilyHessians(sample, columns, free, step, team).amplification(models, noise)
+        if step == 1 or found.lengths.max() < SHORT_ENOUGH:
+            return found
+        return _FamilyHessians(sample, columns, free, 1, team).amplification(models, noise)
     lengths = np.full(len(models), _longest_image(T) * len(free) ** 0.5)
     return Amplification(lengths, lengths, len(dependent) > 0)
 
@@ -74,45 +81,55 @@ def _are_spanned(
 class _FamilyHessians:
     """In a basis that is orthonormal without the curvature, a small pivot is due to it alone."""
 
-    def __init__(self, sample: Sample, columns: Indices, free: Flags, team: Team) -> None:
+    def __init__(
+        self, sample: Sample, columns: Indices, free: Flags, step: int, team: Team
+    ) -> None:
+        """On one row in every `step` of those that have weight."""
         self.sample, self.team, self.family = sample, team, sample.problem.family
-        self.counted, design = np.sign(sample.weights), sample.problem.design
-        Z = design.gather(columns, sample.moments, self.counted, team)
-        self.Z = with_row_on_top(self.counted, Z)
+        counted, design = np.sign(sample.weights), sample.problem.design
+        Z = design.gather(columns, sample.moments, counted, team)
+        self.longest_row = np.sqrt(1 + (Z * Z).sum(axis=0).max())
+        self.rows = counted.nonzero()[0][::step]
+        self.Z = with_row_on_top(np.ones(len(self.rows)), Z[:, self.rows])
+        self.weights = sample.weights[self.rows]
         self.free = np.insert(free, 0, sample.problem.options.intercept, axis=1)
-        weights = np.tile(sample.weights, (len(free), 1))
+        weights = np.tile(self.weights * step, (len(free), 1))
         shares = np.full(weights.shape, 1 / len(free)) if self.family.is_coupled else None
         # The columns' rank is settled, so only an exact dependence may be dropped here.
         even = Curvature(weights, shares).hessian(self.Z, self.free)
         self.T, _ = whitening(even, team, LEAST_PIVOT / 100)
+        n_shared = self.family.is_coupled * self.free.all(axis=0).sum()
+        self.lacks_rows = step > 1 and len(self.T) < self.free.sum() - n_shared
 
     def amplification(self, models: Trace, noise: Floats) -> Amplification:
-        lengths, steepest = np.empty((2, len(models)))
+        lengths = np.full(len(models), np.inf)
+        steepest = np.full(len(models), self.family.largest_curvature(self.sample.problem.Y))
         known, length = np.ones(1), np.inf
-        for i, (means, curvatures) in enumerate(self._terms(models)):
+        for i, (means, curvatures) in enumerate(() if self.lacks_rows else self._terms(models)):
             self.team.checkpoint()
             fall = (curvatures / known).min() if length < np.inf else 0
             if not fall > STALEST:
                 known, fall, length = curvatures, 1, self._step_length(means, curvatures)
-            lengths[i], steepest[i] = length / np.sqrt(fall), (curvatures * self.counted).max()
+            lengths[i], steepest[i] = length / np.sqrt(fall), max(steepest[i], curvatures.max())
         # The step must move no predictor far, or its dual point is not feasible.
-        longest_row = np.sqrt((self.Z * self.Z).sum(axis=0).max())
-        lengths[~(2 * noise * longest_row * lengths**2 < 0.1)] = np.inf
+        lengths[~(2 * noise * self.longest_row * lengths**2 < 0.1)] = np.inf
         return Amplification(lengths, lengths * np.sqrt(steepest), len(self.T) < self.free.sum())
 
     def _terms(self, models: Trace) -> Iterator[tuple[Floats, Floats]]:
-        """Each model's means and curvatures, as (outputs, n)."""
-        design, offset = self.sample.problem.design, self.sample.offset
+        """Each model's means and curvatures, as (outputs, rows)."""
+        design, offset = self.sample.problem.design, self.sample.offset[:, self.rows]
         for run in split(len(models), 1 + len(models) * offset.size // PREDICTED_VALUES):
-            products = design.multiply(models.columns, np.concatenate(models.values[run]))
+            products = design.multiply(
+                models.columns, np.concatenate(models.values[run]), self.rows
+            )
             predictors = products.reshape(len(products), -1, len(offset)) + models.intercepts[run]
-            predictors = (predictors + offset.T[:, None]) * self.counted[:, None, None]
+            predictors += offset.T[:, None]
             means, curvatures, _ = self.family.terms(predictors.swapaxes(0, 1)).swapaxes(2, 3)
             yield from zip(means, curvatures, strict=True)
 
     def _step_length(self, means: Floats, curvatures: Floats) -> float:
         shares = means if self.family.is_coupled else None
-        hessian = Curvature(curvatures * self.sample.weights, shares).hessian(self.Z, self.free)
+        hessian = Curvature(curvatures * self.weights, shares).hessian(self.Z, self.free)
         hessian = self.T @ hessian @ self.T.T
         size = hessian.diagonal().max(initial=0) or 1
         T, dependent = whitening(hessian / size, self.team)

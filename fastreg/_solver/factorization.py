@@ -63,15 +63,22 @@ def whitening(gram: Floats, team: Team, least_pivot: float = LEAST_PIVOT) -> tup
 
     The diagonal is at most about 1. A column is left out if the others all but span it.
     """
-    T = np.zeros_like(gram)
     if not gram.diagonal().max(initial=0) > least_pivot:
-        return T[:0], np.arange(len(gram))
+        return np.empty((0, len(gram))), np.arange(len(gram))
     with team.blas(len(gram) ** 3 / 3):
+        L, is_singular = lapack.dpotrf(gram, lower=True)  # far quicker without pivoting
+        if not is_singular and abs(T := _inverse(L)).max() ** 2 * least_pivot < 1:
+            return T, np.empty(0, np.intp)
         L, pivots, rank, _ = lapack.dpstrf(gram, least_pivot, lower=True)  # info repeats the rank
-        inverse, info = lapack.dtrtri(L[:rank, :rank], lower=True)
+        T = np.zeros((rank, len(gram)))
+        T[:, pivots[:rank] - 1] = _inverse(np.tril(L[:rank, :rank]))
+    return T, pivots[rank:] - 1
+
+
+def _inverse(L: Floats) -> Floats:
+    inverse, info = lapack.dtrtri(L, lower=True, overwrite_c=True)
     check_lapack("dtrtri", info)
-    T[:rank, pivots[:rank] - 1] = np.tril(inverse)
-    return T[:rank], pivots[rank:] - 1
+    return inverse
 
 
 def truncated_svd(matrix: Floats, shifts: Floats, team: Team) -> tuple[Floats, Floats]:

@@ -19,6 +19,7 @@ certificate.py then adds what those errors may hide.
 
 from libc.math cimport INFINITY, fabs, sqrt
 
+from fastreg._simd.kernels cimport simd
 from fastreg._solver.penalty cimport is_free, pull
 
 
@@ -53,13 +54,11 @@ cdef double block_entry(const Point *point, idx block) noexcept nogil:
 
 cdef void measure(Point *point) noexcept nogil:
     cdef const Term *term
-    cdef double lam = point.lam, coef, slope, threshold, force, size = 0
+    cdef double lam = point.lam, coef, slope, threshold, force
     cdef double l1_part = 0, ridge_part = 0, mismatch = 0, shrinkage = 0, worst = 0, ridge_gap = 0
     cdef double norm, entry, aligned
     cdef idx i, j, block, n_nonzero = 0, n_waiting = 0
-    for j in range(point.size):
-        size += fabs(point.coefs[j])
-    cdef double noise = slope_noise(point.y_norm, point.unit, size)
+    cdef double noise = slope_noise(point.y_norm, point.unit, simd.l1_norm(point.coefs, point.size))
     point.noise = noise
 
     for block in range(point.n_blocks):

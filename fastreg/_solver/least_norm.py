@@ -9,12 +9,20 @@ from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import LOWER, ScaledPenalty
 from fastreg._solver.trace import Trace
 from fastreg._threads import Team
-from fastreg._types import Floats
+from fastreg._types import Floats, Indices
 
 # Stands for the weight of an unpenalized column, as a share of the least of the others'.
 UNPENALIZED = 1e-6
 # Within bounds, the norm is a penalty this slight on changing the fit.
 SLIGHT = 1e-6
+
+
+def are_independent(sample: Sample, columns: Indices, team: Team) -> bool:
+    """Beyond doubt, by their Gram matrix."""
+    design = sample.problem.design
+    if len(columns) > design.shape[0] or not has_room(design, len(columns) ** 2):
+        return False
+    return len(columns) < 2 or not len(whitening(sample.gram(columns, team), team)[1])
 
 
 def with_least_norm(sample: Sample, penalty: ScaledPenalty, model: Trace, team: Team) -> Trace:
@@ -23,9 +31,9 @@ def with_least_norm(sample: Sample, penalty: ScaledPenalty, model: Trace, team: 
     for own in values:
         used = own.nonzero()[0]
         columns = model.columns[used]
-        if len(used) < 2 or not has_room(design, len(used) * max(len(used), design.shape[0])):
-            continue
-        if len(used) < design.shape[0] and not len(whitening(sample.gram(columns, team), team)[1]):
+        if not has_room(design, len(used) * design.shape[0]) or are_independent(
+            sample, columns, team
+        ):
             continue
         Z = sample.centred(design.gather_dense(columns, moments, sample.root_weights, team))
         shifts = abs(moments.center * moments.inverse_spread)[columns]

@@ -41,20 +41,22 @@ cdef class Ledger:
         cdef const idx[::1] columns
         cdef const double[:, :, ::1] solutions
         cdef const double[:, :] levels, report
-        cdef idx position = 0, row = 0, iterations = ITERATIONS, i, k, j
+        cdef idx position = 0, row = 0, iterations = ITERATIONS, count, i, k, j
         cdef double carried = 0
         marks = np.zeros(n_columns, np.intp)
         cdef idx[::1] places = marks
         for block in self.blocks:
             columns, solutions, levels, report = block
-            for i in range(solutions.shape[0]):
-                for k in range(solutions.shape[1] * self.wanted[position + i]):
-                    for j in range(solutions.shape[2]):
+            for j in range(solutions.shape[2]):
+                i = solutions.shape[0] - 1  # the last is the likeliest to use it
+                while i >= 0 and not places[columns[j]]:
+                    for k in range(solutions.shape[1] * self.wanted[position + i]):
                         places[columns[j]] |= solutions[i, k, j] != 0
+                    i -= 1
             position += solutions.shape[0]
         columns = used = marks.nonzero()[0]
         for j in range(columns.shape[0]):
-            places[columns[j]] = j
+            places[columns[j]] = j + 1
         result = (
             used, np.zeros((self.n_kept, levels.shape[1], len(used))),
             np.empty((self.n_kept, levels.shape[1])), np.empty((self.n_kept, report.shape[1])),
@@ -62,16 +64,20 @@ cdef class Ledger:
         cdef double[:, :, ::1] coefs = result[1]
         cdef double[:, ::1] all_levels = result[2], reports = result[3]
         position = 0
+        cdef idx[:, ::1] moves = np.empty((2, len(used) + 1), np.intp)  # from slots to places
         for columns, solutions, levels, report in self.blocks:
+            count = 0
+            for j in range(columns.shape[0]):
+                moves[0, count], moves[1, count] = j, places[columns[j]] - 1
+                count += places[columns[j]] > 0
             for i in range(solutions.shape[0]):
                 carried += report[i, iterations]
                 if not self.wanted[position + i]:
                     continue
                 for k in range(solutions.shape[1]):
                     all_levels[row, k] = levels[i, k]
-                    for j in range(solutions.shape[2]):
-                        if solutions[i, k, j] != 0:
-                            coefs[row, k, places[columns[j]]] = solutions[i, k, j]
+                    for j in range(count):
+                        coefs[row, k, moves[1, j]] = solutions[i, k, moves[0, j]] + 0.0  # not -0
                 for j in range(report.shape[1]):
                     reports[row, j] = report[i, j]
                 reports[row, iterations], carried = carried, 0

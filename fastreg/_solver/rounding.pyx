@@ -9,7 +9,7 @@ sqrt(x). The rounding of the coefficients and intercepts themselves adds to sqrt
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, fmin, sqrt
 
-from fastreg._simd.kernels cimport idx
+from fastreg._simd.kernels cimport idx, simd
 from fastreg._solver.gap cimport slope_noise
 
 import numpy as np
@@ -24,12 +24,15 @@ cdef class Rounding:
     cdef bint is_quadratic
 
     def __init__(self, sample, penalty, lambdas, trace, objectives):
-        cdef const double[:, :, :] values = trace.values
+        cdef const double[:, :, ::1] values = np.ascontiguousarray(trace.values)
         cdef const double[:, :] intercepts = trace.intercepts, deviances = trace.deviances
         cdef const double[:] spread = sample.moments.spread, center = sample.moments.center
         cdef const idx[:] columns = trace.columns
         cdef double y_norm = sample.y_norm, deviance_share = sample.deviance_share, size, shift
-        cdef idx at, k, j
+        cdef idx width = columns.shape[0], at, k, j
+        cdef double[:, ::1] factors = np.empty((3, width + 1))
+        cdef double *sizes = &factors[2, 0]
+        cdef const double *row
         self.penalty, self.lambdas, self.objectives = penalty, lambdas, objectives
         self.forgiving_gaps, self.is_quadratic = trace.gaps, sample.problem.is_gaussian
         self.unit = 1 if self.is_quadratic else y_norm
@@ -37,12 +40,16 @@ cdef class Rounding:
         self.share = 2 * sqrt(values.shape[1])  # an error is forgiven, and may also be made
         figures = np.empty((3, values.shape[0]))
         self.figures, self.noise = figures, figures[0]
+        for j in range(width):
+            factors[0, j], factors[1, j] = spread[columns[j]], fabs(center[columns[j]])
         for at in range(values.shape[0]):
             size = shift = 0
-            for k in range(values.shape[1]):
-                for j in range(values.shape[2]):
-                    size += fabs(values[at, k, j]) * spread[columns[j]]
-                    shift += fabs(values[at, k, j] * center[columns[j]])
+            for k in range(values.shape[1] if width else 0):
+                row = &values[at, k, 0]
+                for j in range(width):
+                    sizes[j] = fabs(row[j])
+                size += simd.dot(&factors[0, 0], sizes, width)
+                shift += simd.dot(&factors[1, 0], sizes, width)
             for k in range(values.shape[1] if size else 0):
                 shift += fabs(intercepts[at, k])
             self.figures[0, at] = slope_noise(y_norm, self.unit, size)

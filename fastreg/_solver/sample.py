@@ -91,7 +91,7 @@ class Sample:
     @property
     def y_norm(self) -> float:
         """The size of the residuals of the null model, or for a family, of their two parts."""
-        spread = sqrt(sum(self.moments.y_squares))
+        spread = sqrt(sum(self.moments.y_squares.tolist()))
         if self.problem.is_gaussian:
             return spread
         return hypot(spread, abs(self.moments.y_center).max()) or 1.0

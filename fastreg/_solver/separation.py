@@ -54,7 +54,7 @@ class _Search:
             self.origin = np.median(X[:, self.is_counted], axis=1)
             X = X - self.origin[:, None]
         stored = np.split(X.data, X.indptr[1:-1]) if sparse.issparse(X) else X
-        self.scales = np.array([np.median(abs(x[x != 0])) if x.any() else 1 for x in stored])
+        self.scales = np.array(list(map(_typical_size, stored)))
         Z = with_row_on_top(np.full(X.shape[1], float(intercept)), X * (1 / self.scales)[:, None])
         lengths = np.sqrt((Z * Z).sum(axis=0))
         self.Z: Any = Z * (1 / np.where(lengths > 0, lengths, 1))
@@ -150,3 +150,9 @@ class _Search:
             if fewer is not None:
                 return fewer
         return found
+
+
+def _typical_size(values: Floats) -> float:
+    """A median of those that are not 0."""
+    sizes = abs(values[values != 0])
+    return np.partition(sizes, middle := len(sizes) // 2)[middle] if len(sizes) else 1.0

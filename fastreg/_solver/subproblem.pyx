@@ -93,18 +93,21 @@ cdef class Subproblem(PointSolver):
         cdef const double *last = point.coefs - point.size
         cdef const double *before = last - point.size
         cdef bint is_straight = self.is_exact and self.may_factor and not self.has_ridge
+        cdef const double *correlations = point.correlations
+        cdef double *forecast = self.forecast
+        cdef double *earlier = self.earlier
+        cdef double *start = self.start
         cdef double trend
-        cdef idx j
-        for j in range(point.size):
-            self.forecast[j] = (1 + reach) * point.correlations[j] - reach * self.earlier[j]
-            self.earlier[j] = point.correlations[j]
+        cdef idx size = point.size, j
+        for j in range(size):
+            forecast[j] = (1 + reach) * correlations[j] - reach * earlier[j]
+        memcpy(earlier, correlations, size * sizeof(double))
+        for j in range(size):
             trend = last[j] + reach * (last[j] - before[j])
-            self.start[j] = (
-                point.coefs[j] if is_guess else keep_side(&point.terms[j], last[j], trend)
-            )
-            is_straight &= (self.start[j] == trend) & (
+            start[j] = point.coefs[j] if is_guess else keep_side(&point.terms[j], last[j], trend)
+            is_straight = is_straight and start[j] == trend and (
                 before[j] != 0 if last[j] != 0
-                else fabs(self.forecast[j]) <= point.lam * point.terms[j].l1
+                else fabs(forecast[j]) <= point.lam * point.terms[j].l1
             )
-            point.coefs[j] = last[j]
+        memcpy(point.coefs, last, size * sizeof(double))
         return is_straight

@@ -38,13 +38,14 @@ class Trace:
 
     def on(self, columns: Indices) -> "Trace":
         """The same models, stored on sorted `columns` that include those in use."""
-        values, is_kept = (
+        if len(columns) == len(self.columns) and (columns == self.columns).all():
+            return replace(self, values=np.asarray(self.values))
+        values, places = (
             np.zeros((*self.values.shape[:2], len(columns))),
-            np.isin(self.columns, columns),
+            columns.searchsorted(self.columns),
         )
-        values[..., columns.searchsorted(self.columns[is_kept])] = np.asarray(self.values)[
-            ..., is_kept
-        ]
+        is_kept = np.append(columns, -1)[places] == self.columns
+        values[..., places[is_kept]] = np.asarray(self.values)[..., is_kept]
         return replace(self, columns=columns, values=values)
 
     def by_fit(self) -> list["Trace"]:

@@ -282,7 +282,7 @@ class Walk:
     def trace(self) -> Trace:
         columns, coefs, levels, report = self.ledger.collect(len(self.outside))
         values, lambdas = self.penalty.to_caller_units(columns, coefs), self.lambdas[self.wanted]
-        lambdas, iterations = lambdas[: len(values)], report[:, ITERATIONS].astype(np.intp)
+        lambdas = lambdas[: len(values)]
         if self.problem.family.is_coupled and self.problem.bounds is None:
             # What all classes share changes nothing, and no penalty settles it: take it out.
             is_free = lambdas[:, None] * self.penalty.weights[columns] == 0
@@ -294,9 +294,6 @@ class Walk:
             report[:, GAP],
             self.sample.deviance_share * report[:, LOSS, None],
             np.array([self.working_set.null_deviance]),
-            iterations[:, None],
+            report[:, ITERATIONS, None].astype(np.intp),
         )
-        is_cut_short = iterations >= self.problem.options.max_iter
-        return certified(
-            self.sample, self.penalty, lambdas, trace, report[:, OBJECTIVE], self.team, is_cut_short
-        )
+        return certified(self.sample, self.penalty, lambdas, trace, report[:, OBJECTIVE], self.team)

@@ -35,7 +35,7 @@ class WorkingSet(ABC):
 
     @property
     def null_deviance(self) -> float:
-        return self.sample.deviance_share * sum(self.null_losses)
+        return self.sample.deviance_share * sum(self.null_losses.tolist())
 
     @property
     def is_complete(self) -> bool:
@@ -64,7 +64,8 @@ class WorkingSet(ABC):
 
     def intercepts(self, levels: Floats, columns: Indices, values: Floats) -> Floats:
         """For models with these `levels`, and `values` in the caller's units."""
-        intercepts = levels - values @ self.origin[columns]
+        shifts = values.reshape(levels.size, len(columns)).dot(self.origin[columns])
+        intercepts = levels - shifts.reshape(levels.shape)
         if self.sample.problem.family.is_coupled:  # what all classes share changes nothing
             intercepts -= intercepts.mean(axis=1, keepdims=True)
         return intercepts

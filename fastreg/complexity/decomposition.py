@@ -7,7 +7,7 @@ import numpy as np
 
 from fastreg._checks import finite_floats, flag, number
 from fastreg._design.labels import by_position
-from fastreg._problem.options import Options
+from fastreg._problem.options import read_lambdas
 from fastreg._types import EPSILON, Floats
 from fastreg.complexity.features import varies
 from fastreg.complexity.inputs import read_inputs
@@ -57,7 +57,7 @@ def bias_variance(
     `noise_var / n` to the variance.
     """
     noise_var = number("noise_var", noise_var)
-    lambdas = Options(lambdas=finite_floats("lambdas", lambdas)).lambdas
+    lambdas = read_lambdas("lambdas", lambdas)
     standardize, intercept = flag("standardize", standardize), flag("intercept", intercept)
     train, columns, _ = read_inputs(X)
     rows = train if X_test is None else columns.read(X_test)
