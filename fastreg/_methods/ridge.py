@@ -26,6 +26,7 @@ from fastreg._spectral.primal import PrimalSpectrum
 from fastreg._spectral.spectrum import WORST_CONDITION, Spectrum, rounded_sizes
 from fastreg._threads import Team
 from fastreg._types import EPSILON, Floats
+from fastreg._warnings import NoFiniteOptimum
 
 # The longest short side of a sparse X that is factored: by choice, and if only that will do.
 SMALL_ENOUGH, LARGEST_FACTORED = 2_000, 12_000
@@ -201,37 +202,52 @@ class RotatedRidge(SweptRidge):
         return ridge
 
     def solve(self, lambdas: Floats, warm: WarmStart | None = None) -> Trace:
-        sample, spectrum, problem = self.sample, self.spectrum, self.problem
-        self._rotated = None
-        if lambdas[-1] == 0:
+        self._rotated, problem = None, self.problem
+        self.spectrum.resolve(lambdas[-1] / problem.family.largest_curvature(problem.Y))
+        if not self.spectrum.rank:
             return super().solve(lambdas)
-        spectrum.resolve(lambdas[-1] / problem.family.largest_curvature(problem.Y))
-        if not spectrum.rank:
+        fitter = SweptRidge(self._components(), self.team)
+        try:
+            rotated = fitter.solve(lambdas)
+        except NoFiniteOptimum as error:  # each component is made of all the columns
+            separation = error.separation._replace(columns=self.spectrum.columns)
+            if self.sample.separations is None:
+                raise separation.error(problem, "at lambda 0") from None
             return super().solve(lambdas)
-        sigma, roots = np.sqrt(spectrum.eigenvalues), sample.root_weights
-        components = DenseDesign((spectrum.left * sigma[:, None] / np.where(roots, roots, 1)).T)
-        options = replace(problem.options, standardize=False)
-        rotated = replace(problem, design=components, names=None, factors=None, options=options)
-        fitter = SweptRidge(summarize(rotated, sample.weights, False, self.team), self.team)
-        trace = fitter.solve(lambdas)
-        in_rotation = fitter, trace, lambdas
-        loadings = trace.on(np.arange(len(sigma))).values.reshape(-1, len(sigma)) / sigma
-        values = spectrum.coefs(loadings, loadings[:, :0]).reshape(len(trace), len(problem.Y), -1)
-        intercepts = trace.intercepts - values @ sample.moments.center
-        columns, curvature = np.arange(values.shape[2]), problem.family.largest_curvature(problem.Y)
-        trace = replace(trace, columns=columns, values=values, intercepts=intercepts)
-        # The rotation errs in proportion to the largest column, which may hide the others.
-        by_model = loadings.reshape(len(trace), -1, len(sigma))
-        sizes = sigma[0] ** 2 * np.linalg.norm(by_model, axis=(1, 2))
-        sizes += rounded_sizes(trace, sample.moments).sum(axis=1)
-        errors = ROUNDING * (curvature**0.5 * sizes + sigma[0] * sample.y_norm / np.sqrt(lambdas))
-        objectives = trace.deviances.min(axis=1) / 2 + lambdas / 2 * (by_model**2 @ sigma**2).min(
-            axis=1
+        trace = self._rotated_back(rotated, lambdas)
+        if not (trace.gaps <= np.maximum(self.options.tol, 2 * rotated.gaps)).all():
+            return super().solve(lambdas)
+        self._rotated = fitter, rotated, lambdas
+        return trace
+
+    def _components(self) -> Sample:
+        sample, spectrum, roots = self.sample, self.spectrum, self.sample.root_weights
+        X = (spectrum.left * np.sqrt(spectrum.eigenvalues)[:, None] / np.where(roots, roots, 1)).T
+        options = replace(self.options, standardize=False)
+        problem = replace(
+            self.problem, design=DenseDesign(X), names=None, factors=None, options=options
         )
-        trace.gaps = (np.sqrt(trace.gaps) + errors / np.sqrt(objectives)) ** 2
-        if not (trace.gaps <= self.options.tol).all():
-            return super().solve(lambdas)
-        self._rotated = in_rotation
+        return summarize(problem, sample.weights, False, self.team)
+
+    def _rotated_back(self, trace: Trace, lambdas: Floats) -> Trace:
+        sample, spectrum, problem = self.sample, self.spectrum, self.problem
+        sigma = np.sqrt(spectrum.eigenvalues)
+        coefs = trace.on(np.arange(len(sigma))).values
+        loadings = np.concatenate(coefs) / sigma
+        values = spectrum.coefs(loadings, loadings[:, :0]).reshape(*coefs.shape[:2], -1)
+        intercepts = trace.intercepts - values @ sample.moments.center
+        trace = replace(
+            trace, columns=np.arange(values.shape[2]), values=values, intercepts=intercepts
+        )
+        # The rotation errs in proportion to the largest column.
+        curvature = problem.family.largest_curvature(problem.Y)
+        sizes = sigma[0] ** 2 * np.linalg.norm(coefs / sigma, axis=(1, 2))
+        sizes += rounded_sizes(trace, sample.moments).sum(axis=1)
+        softness = 1 / (lambdas + curvature * spectrum.least_eigenvalue)
+        errors = ROUNDING * (curvature**0.5 * sizes + sigma[0] * sample.y_norm * np.sqrt(softness))
+        objectives = trace.deviances.min(axis=1) + lambdas * np.vecdot(coefs, coefs).min(axis=1)
+        shares = errors / np.sqrt(np.maximum(objectives / 2, sample.resolution))
+        trace.gaps = np.fmin((np.sqrt(trace.gaps) + shares) ** 2, 1)
         return trace
 
     def describe(self, trace: Trace, lambdas: Floats) -> dict[str, Any]:

@@ -16,7 +16,6 @@ from fastreg._solver.separation import find_separation
 from fastreg._solver.trace import Trace
 from fastreg._threads import Team
 from fastreg._types import EPSILON, Flags, Floats
-from fastreg._warnings import NoFiniteOptimum
 
 # A column's penalty is weak if its rounding error may cost more than this share of `tol`.
 WEAK = 0.005
@@ -92,9 +91,4 @@ def refuse_separation(sample: Sample, free: Flags, model: Trace, team: Team, whe
         is_unbounded = np.isinf(problem.bounds[:, None, columns])
     hint = np.column_stack([model.intercepts[0], model.on(columns).values[0]])
     if found := find_separation(sample, columns, free[:, columns] & is_unbounded, hint, team):
-        error = NoFiniteOptimum(
-            f"no finite optimum exists {where}: {found.cause(problem)}, so the coefficients grow "
-            "without end. Give them a penalty: a penalty_factor of 1e-3 is enough"
-        )
-        error.columns, error.separation = found.columns, found
-        raise error
+        raise found.error(problem, where)

@@ -25,11 +25,13 @@ def are_independent(sample: Sample, columns: Indices, team: Team) -> bool:
     return len(columns) < 2 or not len(whitening(sample.gram(columns, team), team)[1])
 
 
-def with_least_norm(sample: Sample, penalty: ScaledPenalty, model: Trace, team: Team) -> Trace:
-    """The same single model on the same support, with the least ridge penalty."""
+def with_least_norm(
+    sample: Sample, penalty: ScaledPenalty, model: Trace, team: Team, may_grow: bool = False
+) -> Trace:
+    """The same single model with the least ridge penalty, on its support unless that `may_grow`."""
     design, moments, values = sample.problem.design, sample.moments, model.values[0].copy()
     for own in values:
-        used = own.nonzero()[0]
+        used = ((own != 0) | may_grow).nonzero()[0]
         columns = model.columns[used]
         if not has_room(design, len(used) * design.shape[0]) or are_independent(
             sample, columns, team

@@ -39,6 +39,14 @@ class Separation(NamedTuple):
         is_count = problem.options.family == "poisson"
         return f"{subject} {'zero counts from the rest' if is_count else 'the classes'}"
 
+    def error(self, problem: Problem, where: str) -> NoFiniteOptimum:
+        error = NoFiniteOptimum(
+            f"no finite optimum exists {where}: {self.cause(problem)}, so the coefficients grow "
+            "without end. Give them a penalty, however slight, as with a penalty_factor of 1e-3"
+        )
+        error.columns, error.separation = self.columns, self
+        return error
+
 
 @dataclass
 class Sample:

@@ -7,6 +7,7 @@ import numpy as np
 from fastreg._solver.certificate import certified
 from fastreg._solver.check import Check, Findings, JointCheck
 from fastreg._solver.lanes import Block, Lanes
+from fastreg._solver.least_norm import with_least_norm
 from fastreg._solver.ledger import Ledger, n_used
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import ScaledPenalty
@@ -296,4 +297,13 @@ class Walk:
             np.array([self.working_set.null_deviance]),
             report[:, ITERATIONS, None].astype(np.intp),
         )
-        return certified(self.sample, self.penalty, lambdas, trace, report[:, OBJECTIVE], self.team)
+        sample, penalty = self.sample, self.penalty
+        trace = certified(sample, penalty, lambdas, trace, report[:, OBJECTIVE], self.team)
+        if penalty.l1_ratio > 0 or lambdas[-1] > 0:
+            return trace
+        # Ridge ends at the limit of its path.
+        usable = penalty.usable.nonzero()[0]
+        trace = trace.on(usable)
+        last = with_least_norm(sample, penalty, trace.take(np.array([-1])), self.team, True)
+        trace.values[-1:], trace.intercepts[-1:] = last.values, last.intercepts
+        return trace

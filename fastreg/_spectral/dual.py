@@ -114,14 +114,18 @@ class DualSpectrum(Spectrum):
         e = self.eigenvalues
         return not (self.is_exact and len(e) and e[0] > 1e8 * e[-1])
 
+    @property
+    def least_eigenvalue(self) -> float:
+        """Or 0, if large columns may have hidden a direction that only small ones span."""
+        e, scales = self.eigenvalues, self.scales[self.penalized]
+        is_whole = len(e) + len(self.fixed) >= np.count_nonzero(self.sample.weights)
+        return e[-1] if is_whole or scales.max() <= GRADED * scales.min() else 0.0
+
     def _error(self, lambdas: Floats, gains: Floats, lengths: Floats, residuals: Floats) -> Floats:
         """Every column errs in proportion to the largest."""
-        e, scales = self.eigenvalues, self.scales[self.penalized]
-        if not len(e):
+        if not len(e := self.eigenvalues):
             return 0 * lengths
-        is_whole = len(e) + len(self.fixed) >= np.count_nonzero(self.sample.weights)
-        may_hide = not is_whole and scales.max() > GRADED * scales.min()
-        softness = 1 / (lambdas + (0 if may_hide else e[-1]))
+        softness = 1 / (lambdas + self.least_eigenvalue)
         of_duals = e[0] * np.sqrt(gains**2 @ (self.projections**2).T)
         if not self.may_factor:  # `coefs` refines them once
             of_duals *= np.minimum(ROUNDING * e[0] * softness, 1)

@@ -189,3 +189,20 @@ def test_relaxing_on_the_leukaemia_data(load_data):
         path = fr.lasso_path(data["X"], data["y"], relax=True, **BINOMIAL)
     expected = [separates(data["X"][:, coef != 0], data["y"], "binomial") for coef in path.coefs]
     assert_array_equal(np.isinf(path.gaps), expected)
+
+
+@pytest.mark.parametrize("cv", [None, 3])
+def test_wide_ridge_at_lambda_zero_names_the_columns_of_x(cv):
+    X = np.random.default_rng(0).standard_normal((20, 300))
+    with pytest.raises(fr.NoFiniteOptimum, match="and 292 more separate"):
+        fr.ridge_path(X, np.arange(20) % 2, lambdas=[1, 0], cv=cv, **BINOMIAL)
+
+
+@pytest.mark.parametrize("shape", [(60, 4), (10, 15), (10, 100)], ids=str)
+def test_ridge_at_lambda_zero_is_the_fit_of_least_norm(shape):
+    rng = np.random.default_rng(0)
+    X, y = np.tile(rng.standard_normal(shape), 2), rng.uniform(1, 3, shape[0])
+    model = fr.ridge(X, y, 0, family="poisson", standardize=False)
+    expected = np.linalg.pinv(X - X.mean(axis=0), 1e-10) @ model.linear_predictor(X)
+    assert model.converged
+    assert_allclose(model.coef, expected, atol=1e-9)
