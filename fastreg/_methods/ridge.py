@@ -122,9 +122,11 @@ class Ridge(Fitter):
             )
             for k, part in enumerate(trace.by_fit()):
                 own = self.sample.for_response(k), penalty, lambdas, part
-                if is_iterated:
+                if isinstance(self.engine, IterativeRidge):
                     objectives = _objectives(penalty, lambdas, part, part.deviances[:, 0] / 2)
-                    parts.append(certified(*own, objectives, self.team, is_open & (lambdas > 0)))
+                    noise = self.engine.noise(lambdas) * (own[0].y_norm or 1)
+                    is_cut_short = is_open & (lambdas > 0)
+                    parts.append(certified(*own, objectives, self.team, is_cut_short, noise))
                 else:
                     parts.append(refined(*own, is_open.nonzero()[0], self.team))
             trace = side_by_side(parts)

@@ -23,31 +23,38 @@ WEAK = 0.005
 
 def certified(
     sample: Sample, penalty: ScaledPenalty, lambdas: Floats, trace: Trace, objectives: Floats,
-    team: Team, is_cut_short: Flags | None = None,
+    team: Team, is_cut_short: Flags | None = None, noise: Floats | None = None,
 ) -> Trace:  # fmt: skip
     """One fit's `trace`, whose gaps become true ones. The `objectives` are in the solver's units.
 
     A model that `max_iter` cut short is not solved again. By default `n_iter` tells.
     """
-    trace.gaps = true_gaps(sample, penalty, lambdas, trace, objectives, team)
+    trace.gaps = true_gaps(sample, penalty, lambdas, trace, objectives, team, noise=noise)
     is_open = trace.gaps > sample.problem.options.tol
     if not np.count_nonzero(is_open):
         return trace
-    if is_open[-1] and lambdas[-1] == 0:
-        usable = np.tile(penalty.usable, (trace.values.shape[1], 1))
-        refuse_separation(sample, usable, trace.take(np.array([-1])), team, "at lambda 0")
     if is_cut_short is None:
         assert trace.n_iter is not None
         is_cut_short = trace.n_iter[:, 0] >= sample.problem.options.max_iter
-    return refined(sample, penalty, lambdas, trace, (is_open & ~is_cut_short).nonzero()[0], team)
+
+    def unless_separated(trace: Trace) -> Trace:
+        if is_open[-1] and lambdas[-1] == 0:
+            usable = np.tile(penalty.usable, (trace.values.shape[1], 1))
+            refuse_separation(sample, usable, trace.take(np.array([-1])), team, "at lambda 0")
+        return trace
+
+    # A separation along nearly collinear columns shows only in the refined fit.
+    positions = (is_open & ~is_cut_short).nonzero()[0]
+    better = refined(sample, penalty, lambdas, unless_separated(trace), positions, team)
+    return unless_separated(better)
 
 
 def true_gaps(
     sample: Sample, penalty: ScaledPenalty, lambdas: Floats, trace: Trace, objectives: Floats,
-    team: Team, only: Flags | None = None,
+    team: Team, only: Flags | None = None, noise: Floats | None = None,
 ) -> Floats:  # fmt: skip
     """`only` marks the (outputs, p) coefficients of an unpenalized fit that may use no others."""
-    rounding = Rounding(sample, penalty, lambdas, trace, objectives)
+    rounding = Rounding(sample, penalty, lambdas, trace, objectives, noise)
     usable, tol = penalty.usable if only is None else only.max(axis=0), sample.problem.options.tol
     gaps = rounding.gaps(usable)
     if not np.count_nonzero(gaps > tol):
@@ -64,8 +71,8 @@ def true_gaps(
         is_weak = usable if takes_all else usable & rounding.is_weak(positions, WEAK * tol)
         if not len(columns := is_weak.nonzero()[0]):
             continue
-        models, noise = trace.take(positions), rounding.noise[positions]
-        if found := amplification(sample, columns, only[:, columns], models, noise, team):
+        models, errors = trace.take(positions), rounding.noise[positions]
+        if found := amplification(sample, columns, only[:, columns], models, errors, team):
             bounds = rounding.gaps(usable & ~is_weak, positions, found)
             gaps[positions] = np.minimum(gaps[positions], bounds)
     return gaps

@@ -83,6 +83,9 @@ class DenseLoss:
         residuals = (self.Y - mean) * self.weights
         if family.is_coupled:  # they sum to 0, and the likeliest class's has the fewest digits
             residuals[mean.argmax(axis=0), np.arange(len(self.rows))] -= residuals.sum(axis=0)
+        elif family.largest_mean == 1:  # nor has 1 less a probability that is nearly 1
+            rests = curvature.weights / mean.clip(min=0.5)
+            residuals = np.where(mean > 0.5, (self.Y - 1) * self.weights + rests, residuals)
         return Expansion(max(float(value), 0), residuals, curvature)
 
     def products(self, residuals: Floats) -> Floats:

@@ -11,7 +11,7 @@ cdef struct Point:
     const Term *terms
     double *coefs
     double *correlations  # of each column with the residual: minus the loss's gradient
-    double lam, loss, pearson, y_norm, unit
+    double lam, loss, pearson, y_norm, unit, steepest
     # With groups, `members` orders the variables: block g from starts[g], then the lone ones.
     idx n_blocks
     const idx *starts

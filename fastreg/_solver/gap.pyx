@@ -29,6 +29,7 @@ cdef void evaluate(Quadratic quadratic, Point *point) noexcept nogil:
     quadratic.correlations(point.correlations)
     point.loss = quadratic.loss(point.coefs)
     point.pearson = quadratic.pearson(point.loss)
+    point.steepest = quadratic.steepest()
     measure(point)
 
 
@@ -58,7 +59,8 @@ cdef void measure(Point *point) noexcept nogil:
     cdef double l1_part = 0, ridge_part = 0, mismatch = 0, shrinkage = 0, worst = 0, ridge_gap = 0
     cdef double norm, entry, aligned
     cdef idx i, j, block, n_nonzero = 0, n_waiting = 0
-    cdef double noise = slope_noise(point.y_norm, point.unit, simd.l1_norm(point.coefs, point.size))
+    cdef double size = simd.l1_norm(point.coefs, point.size)
+    cdef double noise = slope_noise(point.y_norm, point.steepest, size)
     point.noise = noise
 
     for block in range(point.n_blocks):

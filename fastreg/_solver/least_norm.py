@@ -4,25 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastreg._solver.factorization import has_room, truncated_svd, whitening
+from fastreg._solver.factorization import has_room, truncated_svd
+from fastreg._solver.independence import independence
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import LOWER, ScaledPenalty
 from fastreg._solver.trace import Trace
 from fastreg._threads import Team
-from fastreg._types import Floats, Indices
+from fastreg._types import Floats
 
 # Stands for the weight of an unpenalized column, as a share of the least of the others'.
 UNPENALIZED = 1e-6
 # Within bounds, the norm is a penalty this slight on changing the fit.
 SLIGHT = 1e-6
-
-
-def are_independent(sample: Sample, columns: Indices, team: Team) -> bool:
-    """Beyond doubt, by their Gram matrix."""
-    design = sample.problem.design
-    if len(columns) > design.shape[0] or not has_room(design, len(columns) ** 2):
-        return False
-    return len(columns) < 2 or not len(whitening(sample.gram(columns, team), team)[1])
 
 
 def with_least_norm(
@@ -33,19 +26,24 @@ def with_least_norm(
     for own in values:
         used = ((own != 0) | may_grow).nonzero()[0]
         columns = model.columns[used]
-        if not has_room(design, len(used) * design.shape[0]) or are_independent(
-            sample, columns, team
-        ):
+        if len(used) < 2:
             continue
-        Z = sample.centred(design.gather_dense(columns, moments, sample.root_weights, team))
-        shifts = abs(moments.center * moments.inverse_spread)[columns]
-        _, basis = truncated_svd(Z.T, shifts, team)
-        if len(basis) < len(used):
-            weights = np.sqrt(penalty.weights[columns] * penalty.units[columns])
-            least = UNPENALIZED * weights.min(where=weights > 0, initial=weights.max() or 1)
-            coefs = penalty.from_caller_units(columns, own[used])
-            coefs = _shortest(coefs, basis, weights.clip(min=least), penalty.terms(columns))
-            own[used] = penalty.to_caller_units(columns, coefs)
+        found = independence(sample, columns, team)
+        if found and not len(found.null):
+            continue
+        weights = np.sqrt(penalty.weights[columns] * penalty.units[columns])
+        least = UNPENALIZED * weights.min(where=weights > 0, initial=weights.max() or 1)
+        coefs, weights = penalty.from_caller_units(columns, own[used]), weights.clip(min=least)
+        if found and sample.problem.bounds is None:
+            coefs -= np.linalg.lstsq((found.null * weights).T, coefs * weights)[0] @ found.null
+        elif has_room(design, len(used) * design.shape[0]):
+            Z = sample.centred(design.gather_dense(columns, moments, sample.root_weights, team))
+            shifts = abs(moments.center * moments.inverse_spread)[columns]
+            _, basis = truncated_svd(Z.T, shifts, team)
+            if len(basis) == len(used):
+                continue
+            coefs = _shortest(coefs, basis, weights, penalty.terms(columns))
+        own[used] = penalty.to_caller_units(columns, coefs)
     intercepts = model.intercepts - (values - model.values) @ moments.center[model.columns]
     if sample.problem.family.is_coupled:
         intercepts -= intercepts.mean()

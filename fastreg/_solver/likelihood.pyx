@@ -1,5 +1,6 @@
 """A family's loss on the working set, as the quadratic model that proximal Newton solves."""
 
+from libc.float cimport DBL_MIN
 from libc.math cimport fabs
 from libc.string cimport memcpy, memset
 
@@ -12,6 +13,8 @@ import numpy as np
 cdef double WORTH_TABULATING = 1e5
 # A column with this share of the correlation that it needs may well enter before a refresh.
 cdef double NEARLY_IN = 0.85
+# Above this share of the null model's loss, some row is sure enough to have kept its curvature.
+cdef double NEARLY_PERFECT = 0.01
 
 
 cdef class Likelihood(Quadratic):
@@ -148,6 +151,17 @@ cdef class Likelihood(Quadratic):
 
     cdef double pearson(self, double loss) noexcept nogil:
         return self.fit.pearson()
+
+    cdef double steepest(self) noexcept nogil:
+        if not self.fit.loss < NEARLY_PERFECT * self.fit.null_loss:
+            return self.unit
+        cdef double largest = 0, own
+        cdef idx k, i
+        for k in range(self.n_outputs):
+            for i in range(self.n):
+                own = self.fit.curvature[k, i] / (self.fit.weights[i] + DBL_MIN)
+                largest = max(largest, own * (1 - own) if self.is_coupled else own)
+        return min(4 * largest, self.unit)
 
     cdef void cross(self, idx v, const idx *others, idx count, double *out) noexcept nogil:
         cdef idx k = v // self.width, j = v % self.width, n_missing = 0, i, other, output

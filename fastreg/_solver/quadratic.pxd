@@ -15,6 +15,7 @@ cdef class Quadratic:
     cdef void move_block(self, const idx *block, idx size, const double *steps) noexcept nogil
     cdef double loss(self, const double *coefs) noexcept nogil
     cdef double pearson(self, double loss) noexcept nogil
+    cdef double steepest(self) noexcept nogil
     cdef double curvature(self, idx j) noexcept nogil
     cdef void cross(self, idx j, const idx *others, idx count, double *out) noexcept nogil
     cdef int prepare_crosses(self) except -1 nogil

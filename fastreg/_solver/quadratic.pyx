@@ -45,6 +45,10 @@ cdef class Quadratic:
     cdef double loss(self, const double *coefs) noexcept nogil:
         """The loss at the tracked b, which is `coefs`."""
 
+    cdef double steepest(self) noexcept nogil:
+        """`unit`, or less if the loss has all but lost its curvature in every row."""
+        return self.unit
+
     cdef double pearson(self, double loss) noexcept nogil:
         """What the duality gap gains, over t**2, if the residual is shrunk by the share t."""
         return loss

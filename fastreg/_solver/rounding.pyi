@@ -13,6 +13,7 @@ class Rounding:
         lambdas: Floats,
         trace: Trace,
         objectives: Floats,
+        noise: Floats | None = None,
     ) -> None: ...
     def is_weak(self, positions: Indices, cost: float) -> Flags: ...
     def gaps(

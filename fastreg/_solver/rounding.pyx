@@ -20,10 +20,11 @@ cdef class Rounding:
     cdef object penalty, trace
     cdef const double[:] lambdas, forgiving_gaps, objectives
     cdef double[:, ::1] figures  # for each model: the noise, the loss, and the error of the fit
-    cdef double unit, share, resolution
+    cdef double unit, share, made, resolution
     cdef bint is_quadratic
 
-    def __init__(self, sample, penalty, lambdas, trace, objectives):
+    def __init__(self, sample, penalty, lambdas, trace, objectives, noise=None):
+        """The solver's own `noise` may be less than the sizes of the coefficients suggest."""
         cdef const double[:, :, ::1] values = np.ascontiguousarray(trace.values)
         cdef const double[:, :] intercepts = trace.intercepts, deviances = trace.deviances
         cdef const double[:] spread = sample.moments.spread, center = sample.moments.center
@@ -37,7 +38,9 @@ cdef class Rounding:
         self.forgiving_gaps, self.is_quadratic = trace.gaps, sample.problem.is_gaussian
         self.unit = 1 if self.is_quadratic else y_norm
         self.trace, self.resolution = trace, sample.resolution
-        self.share = 2 * sqrt(values.shape[1])  # an error is forgiven, and may also be made
+        # An error is forgiven, and may also be made. A family's is mostly that of its predictors.
+        self.share = (1 + self.is_quadratic) * sqrt(values.shape[1])
+        self.made = 0 if self.is_quadratic else self.share * slope_noise(y_norm, 0, 0)
         figures = np.empty((3, values.shape[0]))
         self.figures, self.noise = figures, figures[0]
         for j in range(width):
@@ -55,10 +58,12 @@ cdef class Rounding:
             self.figures[0, at] = slope_noise(y_norm, self.unit, size)
             self.figures[1, at] = deviances[at, 0] / deviance_share
             self.figures[2, at] = DBL_EPSILON * (4 * size + shift) * sqrt(self.unit)
+        if noise is not None:
+            np.minimum(self.noise, noise, out=self.noise)
 
     def is_weak(self, positions, double cost):
         """The columns whose error may add more than `cost` to a gap at one of these positions."""
-        penalty, errors = self.penalty, self.share * self.noise[positions]
+        penalty, errors = self.penalty, self.share * self.noise[positions] + self.made
         lambdas = np.asarray(self.lambdas)[positions]
         by_ridge = len(penalty.l1) * errors**2 / lambdas / np.asarray(self.objectives)[positions]
         return (penalty.l1 * cost <= (errors / lambdas).max()) & (
@@ -86,17 +91,17 @@ cdef class Rounding:
             for i in range(out.shape[0]):
                 out[i] = self.gap(i, least_l1, softness, 0, 0, 0)
             return result
-        lengths, leaks, has_null_space = amplification
-        drifts = self.drifts(~is_held, np.asarray(positions)) if has_null_space else 0 * result
+        lengths, leaks, loose = amplification
+        drifts = self.drifts(loose, np.asarray(positions)) if len(loose) else 0 * result
         for i in range(out.shape[0]):
             out[i] = self.gap(positions[i], least_l1, softness, lengths[i], leaks[i], drifts[i])
         return result
 
-    cdef drifts(self, is_weak, positions):
-        """What the penalty of weak columns may fall by, unseen, while the fit stays the same."""
+    cdef drifts(self, loose, positions):
+        """What the penalty of `loose` columns may fall by, unseen, while the fit stays the same."""
         penalty, trace = self.penalty, self.trace
-        columns = trace.columns[is_weak[trace.columns]]
-        sizes = abs(trace.values[positions][..., is_weak[trace.columns]])
+        is_loose = np.isin(trace.columns, loose)
+        columns, sizes = trace.columns[is_loose], abs(trace.values[positions][..., is_loose])
         sizes *= penalty.moments.spread[columns]
         l1, l2 = penalty.terms(columns).T[:2]
         slopes = np.asarray(self.lambdas)[positions, None, None] * (l1 + l2 * sizes)
@@ -106,7 +111,8 @@ cdef class Rounding:
         self, idx at, double least_l1, double softness, double length, double leak, double drift
     ) noexcept:
         cdef double noise = self.figures[0, at], loss = self.figures[1, at], lam = self.lambdas[at]
-        cdef double objective = self.objectives[at], error = self.share * noise * (1 + leak)
+        cdef double objective = self.objectives[at]
+        cdef double error = (self.share * noise + self.made) * (1 + leak)
         cdef double gap = self.forgiving_gaps[at] * objective + drift, shrinkage, least
         cdef double by_l1 = sqrt(gap), by_l2 = sqrt(gap)
         if noise == 0:  # y is constant

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import hypot, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,6 +67,11 @@ class Sample:
     @cached_property
     def root_weights(self) -> Floats:
         return np.sqrt(self.weights)
+
+    @cached_property
+    def last_independence(self) -> dict[bytes, Any]:
+        """By its columns. A gap and a least norm ask for the same one in turn."""
+        return {}
 
     @cached_property
     def target(self) -> Floats:

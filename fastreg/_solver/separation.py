@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from fastreg._design.base import as_array, with_row_on_top
+from fastreg._solver.factorization import triangle, truncated_svd
 from fastreg._solver.sample import Sample, Separation
 from fastreg._threads import Team
 from fastreg._types import EPSILON, Flags, Floats, Indices
@@ -18,6 +19,8 @@ from fastreg._types import EPSILON, Flags, Floats, Indices
 # An entry counts as separated if it moves by this many times the margins' rounding error.
 BEYOND_DOUBT = 1e3
 MOST_NAMED = 8
+# A predictor this far towards its outcome may be on its way to infinity.
+FAR = 12
 
 
 def find_separation(
@@ -30,7 +33,8 @@ def find_separation(
     search = _Search(sample, columns, is_open, team)
     found = search.by_single_columns()
     if found is None:
-        found = search.along(search.scaled(hint), 0) or search.by_least_squares(search.is_open)
+        D = search.scaled(hint)
+        found = search.along(D, 0) or search.by_least_squares(search.is_open) or search.near(D)
         found = found and search.with_fewest_columns(found)
     return found
 
@@ -56,8 +60,8 @@ class _Search:
         stored = np.split(X.data, X.indptr[1:-1]) if sparse.issparse(X) else X
         self.scales = np.array(list(map(_typical_size, stored)))
         Z = with_row_on_top(np.full(X.shape[1], float(intercept)), X * (1 / self.scales)[:, None])
-        lengths = np.sqrt((Z * Z).sum(axis=0))
-        self.Z: Any = Z * (1 / np.where(lengths > 0, lengths, 1))
+        self.lengths = np.sqrt((Z * Z).sum(axis=0))
+        self.Z: Any = Z * (1 / np.where(self.lengths > 0, self.lengths, 1))
         self.Z = self.Z.tocsc() if sparse.issparse(Z) else self.Z
         self.is_open = np.insert(is_open, 0, intercept, axis=2)
         Y = sample.outcomes
@@ -132,6 +136,19 @@ class _Search:
                 return self.along(D, error)
             worst = violated[margins[violated].argsort()[: 2 * len(total) + 16]]
             held, least = np.append(held[multipliers[len(walls) : -1] > 0], worst), distance
+
+    def near(self, D: Floats) -> Separation | None:
+        """Along the part of D that moves only the margins that it has already taken far."""
+        is_far = self.may_gain & (self.margins(D) * self.lengths > FAR)
+        used = self.is_open[0] & self.is_open[1]
+        held, size = np.flatnonzero(self.binds & ~is_far), int(used.sum())
+        if not (is_far.any() and size and len(held)):
+            return None
+        R = triangle(len(held), size, lambda run: self._gradients(held[run], used), self.team)
+        _, basis = truncated_svd(R, np.zeros(size), self.team)
+        part = np.zeros(D.shape)
+        part[used] = D[used] - basis @ D[used] @ basis
+        return self.along(part, 64 * EPSILON * float(abs(D).sum()))
 
     def _gradients(self, positions: Indices, used: Flags) -> Floats:
         """Of some of the flattened margins, in the `used` entries of D."""

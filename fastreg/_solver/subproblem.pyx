@@ -41,12 +41,14 @@ cdef class Subproblem(PointSolver):
         result = np.empty((n_lambdas, 7))
         cdef double[:, ::1] report = result
         cdef Point *point = &self.point
-        cdef double reach
+        cdef double reach, room, tolerance, least_l1 = INFINITY
         cdef bint is_straight
         self.take_up(quadratic, terms, blocks)
         self.earlier, self.forecast, self.start = &vectors[0, 0], &vectors[1, 0], &vectors[2, 0]
 
         with nogil:
+            for at in range(size):
+                least_l1 = min(least_l1, point.terms[at].l1 or INFINITY)
             point.coefs, point.lam = &solutions[0, 0], lambdas[2]
             evaluate(quadratic, point)
             memcpy(self.earlier, point.correlations, size * sizeof(double))
@@ -56,6 +58,9 @@ cdef class Subproblem(PointSolver):
             for at in range(n_lambdas):
                 point.coefs, point.lam = &solutions[at + 2, 0], lambdas[at + 2]
                 point.slack = 0.01 * min(tolerances[at], 1e-6)
+                # The true gap will add what rounding may hide, so room is left for that.
+                room = 8 * point.noise / (point.lam * least_l1) if point.lam > 0 else 0
+                tolerance = max(tolerances[at] - room, tolerances[at] / 4)
                 reach = 0
                 if lambdas[at + 2] < lambdas[at + 1] < lambdas[at]:
                     reach = (lambdas[at + 2] - lambdas[at + 1]) / (lambdas[at + 1] - lambdas[at])
@@ -65,7 +70,7 @@ cdef class Subproblem(PointSolver):
                     self.begin_at(self.start)
                     memcpy(self.forecast, point.correlations, size * sizeof(double))
                 if not (is_straight and point.gap <= 1e-6 * tolerances[at] and not point.n_waiting):
-                    self.solve_point(tolerances[at], self.forecast, self.start, at < n_guesses)
+                    self.solve_point(tolerance, self.forecast, self.start, at < n_guesses)
 
                 report[at, 0], report[at, 1], report[at, 2] = point.gap, point.loss, point.objective
                 report[at, 3], report[at, 4] = point.noise, point.n_nonzero

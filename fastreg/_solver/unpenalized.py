@@ -10,7 +10,8 @@ import numpy as np
 
 from fastreg._solver.certificate import refuse_separation, true_gaps
 from fastreg._solver.dense_loss import TooLarge
-from fastreg._solver.least_norm import are_independent, with_least_norm
+from fastreg._solver.independence import independence
+from fastreg._solver.least_norm import with_least_norm
 from fastreg._solver.refinement import Refinement
 from fastreg._solver.sample import Sample
 from fastreg._solver.scaled_penalty import L1, L2, LOWER, ScaledPenalty
@@ -79,6 +80,7 @@ def _certify(
         with suppress(TooLarge):
             refinement = Refinement(sample, penalty, model.columns, team)
             better, dual = refinement.solve(0, [model], only)
+            refuse_separation(sample, only, better, team, where)
             if better.gaps[0] <= model.gaps[0]:
                 return better, partial(refinement.loss.products, dual)
     return model, None
@@ -132,7 +134,10 @@ class _Refits:
             return [replace(models, gaps=models.gaps + np.inf)]
         if len(run) == 1:
             return [self._alone(models, chosen)]
-        if are_independent(self.sample, models.columns[chosen.any(axis=0)], self.team):
+        found = independence(self.sample, models.columns[chosen.any(axis=0)], self.team)
+        if found and len(found.null):  # which says nothing of how near a support is to that
+            return [part for own in run for part in self._certified(own[None])]
+        if found:
             models, _ = _with_true_gaps(self.working_set, self.penalty, chosen, models)
             if models.gaps.max() <= self.sample.problem.options.tol:
                 return [models]

@@ -298,7 +298,8 @@ class Walk:
             report[:, ITERATIONS, None].astype(np.intp),
         )
         sample, penalty = self.sample, self.penalty
-        trace = certified(sample, penalty, lambdas, trace, report[:, OBJECTIVE], self.team)
+        objectives, noise = report[:, OBJECTIVE], report[:, NOISE]
+        trace = certified(sample, penalty, lambdas, trace, objectives, self.team, noise=noise)
         if penalty.l1_ratio > 0 or lambdas[-1] > 0:
             return trace
         # Ridge ends at the limit of its path.

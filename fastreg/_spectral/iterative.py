@@ -10,7 +10,7 @@ from fastreg._solver.schedule import ridge_tolerance
 from fastreg._solver.trace import Trace
 from fastreg._spectral.dual import DualSpectrum
 from fastreg._threads import Team
-from fastreg._types import EPSILON, Floats, Indices
+from fastreg._types import EPSILON, Flags, Floats, Indices
 
 Operator = Callable[[Floats], Floats]
 
@@ -97,6 +97,14 @@ class IterativeRidge:
     def largest_eigenvalue(self) -> float:
         return largest_eigenvalue(self._kernel if self.is_wide else self._gram, min(self.A.shape))
 
+    def _is_dual(self, lambdas: Floats) -> Flags:
+        """Near lambda 0, the duals grow without bound if y cannot be interpolated."""
+        return (lambdas > SMALLEST_DUAL * self._mean_eigenvalue) & self.is_wide
+
+    def noise(self, lambdas: Floats) -> Floats:
+        """At most what a gap forgives each slope, for a y of norm 1. The duals' forgives none."""
+        return np.where(self._is_dual(lambdas), EPSILON, np.inf)
+
     def _solve(self, y: Floats, lambdas: Floats, is_dual: bool) -> Floats:
         """The duals, or else u, at each lambda."""
         options, squares = self.sample.problem.options, y @ y
@@ -141,8 +149,7 @@ class IterativeRidge:
             values = np.empty((*shape, len(columns)))
         gaps, deviances = np.empty(shape), np.empty(shape)
         targets, free_loadings = frame.project(self.sample.target), frame.free_projections
-        # Near lambda 0, the duals grow without bound if y cannot be interpolated.
-        n_dual = np.count_nonzero(lambdas > SMALLEST_DUAL * self._mean_eigenvalue) * self.is_wide
+        n_dual = np.count_nonzero(self._is_dual(lambdas))
 
         def solve(k: int, positions: Indices, is_dual: bool) -> None:
             solved = self._solve(targets[k], lambdas[positions], is_dual)
