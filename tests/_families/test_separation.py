@@ -206,3 +206,14 @@ def test_ridge_at_lambda_zero_is_the_fit_of_least_norm(shape):
     expected = np.linalg.pinv(X - X.mean(axis=0), 1e-10) @ model.linear_predictor(X)
     assert model.converged
     assert_allclose(model.coef, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("factor", [None, [0, 0, 1]])
+def test_a_difference_of_timestamps_separates(factor):
+    rng = np.random.default_rng(0)
+    start, z = 1.7e9 + rng.integers(0, 3e7, 3000), rng.standard_normal(3000)
+    is_long = np.arange(3000) < 12
+    X, y = np.column_stack([start, start + 60 + 60 * is_long, z]), (rng.logistic(z) > 0) & ~is_long
+    with pytest.raises(fr.NoFiniteOptimum) as caught:
+        fr.lasso(X, y, 0.01 if factor else 0, penalty_factor=factor, **BINOMIAL)
+    assert sorted(caught.value.columns) == [0, 1]

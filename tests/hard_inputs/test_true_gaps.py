@@ -103,3 +103,25 @@ def test_a_reported_gap_bounds_the_true_excess(family, penalty):
     outcomes = [check(family, penalty, hazard, seed) for seed, hazard in enumerate(HAZARDS)]
     assert True in outcomes
     assert False not in outcomes
+
+
+def check_nearly_separated(family, l1_ratio, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((18, 3))
+    scores = X @ rng.standard_normal((3, 3 if family == "multinomial" else 2))
+    y, X = (scores - scores.mean(axis=0)).argmax(axis=1), X * 10 ** rng.uniform(0, 2, 3)
+    options = {"family": family, "l1_ratio": l1_ratio, "standardize": bool(seed % 2)}
+    path, problem = (
+        fr.enet_path(X, y, lambdas=[1e-6, 1e-9, 1e-11], **options),
+        DecimalProblem(X, y, **options),
+    )
+    assert path.converged.all()
+    for i, lam in enumerate(path.lambdas):
+        objective = problem.objective(path[i])
+        assert 1 - problem.minimum(lam) / objective <= Decimal(path.gaps[i] * (1 + 1e-9) + 1e-15)
+
+
+@pytest.mark.parametrize("family", ["binomial", "multinomial"])
+@pytest.mark.parametrize(("l1_ratio", "seed"), [(0.0, 0), (0.0, 1), (0.5, 2), (1.0, 3)])
+def test_a_slight_penalty_on_separable_classes_is_solved(family, l1_ratio, seed):
+    check_nearly_separated(family, l1_ratio, seed)
