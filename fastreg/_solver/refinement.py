@@ -114,7 +114,7 @@ class Refinement:
         # A column far from zero leaves the intercept too few digits, but their grids differ.
         exact, goal = values, np.sqrt(self.options.tol * optimum.objective) / 4
         intercepts, error = rounded(values)
-        if error > max(goal, np.sqrt(optimum.gap)):
+        if optimum.gap > 0 and error > max(goal, np.sqrt(optimum.gap)):
             sizes = abs(values * loss.origin) * penalty.face(B)[:, 1:]
             nudge = np.spacing(values) * (sizes == sizes.max(axis=1, keepdims=True)) * (sizes > 0)
             values = min(
