@@ -115,6 +115,7 @@ def output_of(script):
 
 LATE_FITS = """
 import atexit, threading
+import scipy  # which cannot itself be imported that late
 
 def fit():
     import fastreg, numpy
