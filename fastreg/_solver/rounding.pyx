@@ -85,14 +85,14 @@ cdef class Rounding:
             if held[j]:
                 least_l1 = min(least_l1, l1[j])
                 softness += 1 / (l2_share * weights[j] * units[j]) if l2_share else INFINITY
-        result = np.empty(len(self.lambdas) if positions is None else len(positions))
+        result = np.zeros(len(self.lambdas) if positions is None else len(positions))
         cdef double[::1] out = result
         if positions is None:
             for i in range(out.shape[0]):
                 out[i] = self.gap(i, least_l1, softness, 0, 0, 0)
             return result
         lengths, leaks, loose = amplification
-        drifts = self.drifts(loose, np.asarray(positions)) if len(loose) else 0 * result
+        drifts = self.drifts(loose, np.asarray(positions)) if len(loose) else result.copy()
         for i in range(out.shape[0]):
             out[i] = self.gap(positions[i], least_l1, softness, lengths[i], leaks[i], drifts[i])
         return result
