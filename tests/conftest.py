@@ -12,7 +12,7 @@ from fastreg._simd import kernels
 
 @pytest.fixture
 def data_folder():
-    if not os.environ.get("FASTREG_DATA"):
+    if not os.path.isdir(os.environ.get("FASTREG_DATA", "")):
         pytest.skip("FASTREG_DATA does not name a folder of data sets")
     return Path(os.environ["FASTREG_DATA"])
 
