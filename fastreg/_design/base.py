@@ -89,6 +89,10 @@ class Design(ABC):
     def take_rows(self, rows: slice) -> "Design":
         """A run of rows."""
 
+    def values_in(self, columns: Indices) -> int:
+        """How many stored values that many average columns have."""
+        return self.n_values * len(columns) // self.shape[1]
+
     def leftover_means(self, columns: Indices, moments: Moments) -> Floats:
         """The means that `gather` leaves in the columns."""
         return (moments.center[columns] - self.origin(moments)[columns]) * moments.inverse_spread[

@@ -37,16 +37,17 @@ def certified(
         assert trace.n_iter is not None
         is_cut_short = trace.n_iter[:, 0] >= sample.problem.options.max_iter
 
-    def unless_separated(trace: Trace) -> Trace:
-        if is_open[-1] and lambdas[-1] == 0:
-            usable = np.tile(penalty.usable, (trace.values.shape[1], 1))
-            refuse_separation(sample, usable, trace.take(np.array([-1])), team, "at lambda 0")
-        return trace
+    def refuse_if_separated(models: Trace) -> None:
+        usable = np.tile(penalty.usable, (trace.values.shape[1], 1))
+        refuse_separation(sample, usable, models.take(np.array([-1])), team, "at lambda 0")
 
+    if may_separate := is_open[-1] and lambdas[-1] == 0:
+        refuse_if_separated(trace)
+    better = refined(sample, penalty, lambdas, trace, (is_open & ~is_cut_short).nonzero()[0], team)
     # A separation along nearly collinear columns shows only in the refined fit.
-    positions = (is_open & ~is_cut_short).nonzero()[0]
-    better = refined(sample, penalty, lambdas, unless_separated(trace), positions, team)
-    return unless_separated(better)
+    if may_separate and not is_cut_short[-1]:
+        refuse_if_separated(better)
+    return better
 
 
 def true_gaps(

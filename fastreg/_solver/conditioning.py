@@ -46,8 +46,7 @@ def amplification(
         found = _Iterated(sample, basis.sparse, team).amplification(models, noise, loose)
         if found.lengths.max() < np.inf:
             return found
-    n_gathered = design.n_values * len(columns) // design.shape[1]
-    if not has_room(design, max(free.sum() ** 2, n_gathered)):
+    if not has_room(design, max(free.sum() ** 2, design.values_in(columns))):
         return None
     # Fewer rows give a lower bound on the Hessian, which on tall data is nearly always enough.
     step = 1 + design.shape[0] // (AMPLE_ROWS * (len(columns) + AMPLE_ROWS))

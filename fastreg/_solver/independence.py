@@ -35,11 +35,8 @@ def independence(sample: Sample, columns: Indices, team: Team) -> Independence |
     """None if some columns are nearly collinear but not exactly, or if there are too many."""
     key, known = columns.tobytes(), sample.last_independence
     if key not in known and len(columns) <= sample.problem.design.shape[0]:
-        tries = (find(sample, columns, team) for find in (_by_iteration, _by_factor))
         known.clear()
-        known[key] = next(
-            (own for own in tries if own and _are_null(sample, columns, own.null)), None
-        )
+        known[key] = _by_iteration(sample, columns, team) or _by_factor(sample, columns, team)
     return known.get(key)
 
 
@@ -50,7 +47,7 @@ def longest_image(T: Floats) -> float:
 
 def _by_factor(sample: Sample, columns: Indices, team: Team) -> Independence | None:
     design = sample.problem.design
-    n_gathered = (sample.moments.gram is None) * design.n_values * len(columns) // design.shape[1]
+    n_gathered = (sample.moments.gram is None) * design.values_in(columns)
     if not has_room(design, max(len(columns) ** 2, n_gathered)):
         return None
     gram = sample.gram(columns, team)
@@ -62,6 +59,8 @@ def _by_factor(sample: Sample, columns: Indices, team: Team) -> Independence | N
             V, moments = np.ascontiguousarray(images * sample.root_weights), sample.moments
             slopes = design.all_products(moments.shift, V, team) * moments.inverse_spread
             null[run] -= slopes[:, columns] @ T.T @ T
+        if not _are_null(sample, columns, null):
+            return None
     return Independence(null, longest_image(T), None)
 
 
@@ -70,7 +69,7 @@ def _by_iteration(sample: Sample, columns: Indices, team: Team) -> Independence 
     design, roots = sample.problem.design, sample.root_weights
     if not design.is_sparse or design.is_streamed:
         return None
-    step_cost = 2 * N_PROBES * (design.n_values * len(columns) / design.shape[1] + design.shape[0])
+    step_cost = 2 * N_PROBES * (design.values_in(columns) + design.shape[0])
     n_steps = min(len(columns) ** 3 / (3 * SPARSE_COST * step_cost), 10 * len(columns))
     if n_steps < FEWEST_STEPS:
         return None
@@ -89,7 +88,7 @@ def _by_iteration(sample: Sample, columns: Indices, team: Team) -> Independence 
         targets = gram.Z @ (gram.Z[dependent].toarray() * sample.weights).T
         null = -gram.solve(sample.weights, targets, EPSILON)[0]
         null[dependent, np.arange(len(dependent))] = 1
-    if gram.n_steps <= 0:
+    if gram.n_steps <= 0 or not _are_null(sample, columns, null[1:].T):
         return None
     return Independence(null[1:].T, np.sqrt(len(gram.is_kept) / least), gram)
 

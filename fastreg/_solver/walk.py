@@ -125,11 +125,8 @@ class Walk:
     def _correlate(self, columns: Indices, V: Floats) -> Floats:
         """The correlations of a few columns with residuals, which need no centred columns."""
         design, moments = self.problem.design, self.sample.moments
-        counted, n_values = (
-            np.sign(self.sample.weights),
-            design.n_values * len(columns) // design.shape[1],
-        )
-        runs = split(len(columns), 1 + n_values // 2**19)
+        counted = np.sign(self.sample.weights)
+        runs = split(len(columns), 1 + design.values_in(columns) // 2**19)
         parts = [design.gather(columns[run], moments, counted, self.team) @ V.T for run in runs]
         return np.concatenate(parts).T.copy()
 
